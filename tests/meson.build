@@ -1,0 +1,11 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+subdir('rigs')
+subdir('programs')
+subdir('unit')
+subdir('mux')
+subdir('fuzz')
+subdir('bench')
