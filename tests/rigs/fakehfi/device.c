@@ -1,0 +1,168 @@
+#include "device.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <rdma/hfi/hfi1_user.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    DRIVER_VERSION = HFI1_USER_SWMAJOR << HFI1_SWMAJOR_SHIFT | HFI1_USER_SWMINOR,
+    /* The kernel keeps the first contexts for itself. */
+    FIRST_USER_CONTEXT = 3,
+    NO_RECOMMENDED_CPU = 0xffff,
+    TOKEN_SHIFT = 12,
+};
+
+/* The driver hands out tokens, which come back as the offsets of mappings. */
+enum region {
+    REGION_PRIVATE = 1,
+    REGION_STATUS,
+    REGION_SHARED_REGISTERS,
+    REGION_SHARED_HEADERS,
+    REGION_SHARED_EAGER,
+};
+
+static uint64_t token_of(enum region region)
+{
+    return (uint64_t)region << TOKEN_SHIFT;
+}
+
+static int setting(const char *name, int fallback)
+{
+    const char *text = getenv(name);
+
+    return text ? (int)strtol(text, NULL, 10) : fallback;
+}
+
+static void log_request(const struct device *device, const struct group *group, int error)
+{
+    const char *path = getenv("FAKEHFI_LOG");
+    const char *tag = getenv("FAKEHFI_TAG");
+    char uuid[2 * sizeof group->uuid + 1];
+
+    if (!path)
+        return;
+    for (size_t i = 0; i < sizeof group->uuid; i++)
+        snprintf(uuid + 2 * i, 3, "%02x", group->uuid[i]);
+
+    int fd = openat(AT_FDCWD, path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        perror(path);
+        return;
+    }
+    dprintf(fd, "tag=%s unit=%d subctxt_cnt=%u subctxt_id=%u uuid=%s -> ctxt=%d sub=%d %s\n",
+            tag ? tag : "-", device->unit, group->size, group->id, uuid, device->slot.context,
+            device->slot.subcontext, error ? strerrorname_np(error) : "OK");
+    close(fd);
+}
+
+static int assign(struct device *device, const struct hfi1_user_info *request)
+{
+    struct group group = {.uid = getuid(), .id = request->subctxt_id, .size = request->subctxt_cnt};
+
+    memcpy(group.uuid, request->uuid, sizeof group.uuid);
+    int error = unit_assign(device->unit, device->table, &group, &device->slot);
+    log_request(device, &group, error);
+    errno = error;
+    return error ? -1 : 0;
+}
+
+static struct hfi1_ctxt_info describe_context(const struct device *device)
+{
+    int context = setting("FAKEHFI_FIRST_CTXT", FIRST_USER_CONTEXT) + device->slot.context;
+
+    return (struct hfi1_ctxt_info){
+        .runtime_flags =
+            HFI1_CAP_SDMA | HFI1_CAP_HDRSUPP | HFI1_CAP_MULTI_PKT_EGR | HFI1_CAP_TID_UNMAP,
+        .rcvegr_size = 4096,
+        .num_active = 1,
+        .unit = device->unit,
+        .ctxt = context,
+        .subctxt = device->slot.subcontext,
+        .rcvtids = 256,
+        .credits = 256,
+        .rec_cpu = setting("FAKEHFI_REC_CPU", NO_RECOMMENDED_CPU),
+        .send_ctxt = context,
+        .egrtids = 32,
+        .rcvhdrq_cnt = 256,
+        .rcvhdrq_entsize = 128,
+        .sdma_ring_size = 128,
+    };
+}
+
+static struct hfi1_base_info describe_regions(void)
+{
+    return (struct hfi1_base_info){
+        .hw_version = 1,
+        .sw_version = DRIVER_VERSION,
+        .jkey = getuid() & 0xffff,
+        .bthqp = 0x80,
+        .sc_credits_addr = token_of(REGION_PRIVATE),
+        .pio_bufbase_sop = token_of(REGION_PRIVATE),
+        .pio_bufbase = token_of(REGION_PRIVATE),
+        .rcvhdr_bufbase = token_of(REGION_PRIVATE),
+        .rcvegr_bufbase = token_of(REGION_PRIVATE),
+        .sdma_comp_bufbase = token_of(REGION_PRIVATE),
+        .user_regbase = token_of(REGION_PRIVATE),
+        .events_bufbase = token_of(REGION_PRIVATE),
+        .rcvhdrtail_base = token_of(REGION_PRIVATE),
+        .status_bufbase = token_of(REGION_STATUS),
+        .subctxt_uregbase = token_of(REGION_SHARED_REGISTERS),
+        .subctxt_rcvhdrbuf = token_of(REGION_SHARED_HEADERS),
+        .subctxt_rcvegrbuf = token_of(REGION_SHARED_EAGER),
+    };
+}
+
+int device_ioctl(struct device *device, unsigned request, void *argument)
+{
+    switch (request) {
+    case HFI1_IOCTL_GET_VERS:
+        *(int *)argument = DRIVER_VERSION;
+        return 0;
+    case HFI1_IOCTL_ASSIGN_CTXT:
+        return assign(device, argument);
+    case HFI1_IOCTL_CTXT_INFO:
+        *(struct hfi1_ctxt_info *)argument = describe_context(device);
+        return 0;
+    case HFI1_IOCTL_USER_INFO:
+        *(struct hfi1_base_info *)argument = describe_regions();
+        return 0;
+    default: /* The others only tune hardware. */
+        return 0;
+    }
+}
+
+static void *map_shared(const struct device *device, size_t length, int region)
+{
+    void *memory = MAP_FAILED;
+    int fd = unit_open_shared(device->unit, device->slot.context, region);
+
+    if (fd < 0)
+        return MAP_FAILED;
+    if (ftruncate(fd, (off_t)length) == 0)
+        memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return memory;
+}
+
+void *device_map(const struct device *device, size_t length, off_t token)
+{
+    int region = (int)(token >> TOKEN_SHIFT);
+
+    if (region >= REGION_SHARED_REGISTERS)
+        return map_shared(device, length, region);
+
+    void *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED && region == REGION_STATUS) {
+        struct hfi1_status *status = memory;
+
+        status->dev = HFI1_STATUS_INITTED | HFI1_STATUS_CHIP_PRESENT;
+        status->port = HFI1_STATUS_IB_READY | HFI1_STATUS_IB_CONF;
+    }
+    return memory;
+}
