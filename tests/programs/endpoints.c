@@ -45,8 +45,8 @@ static struct fi_info *find_provider(long number)
 
     if (!hints)
         errx(EXIT_FAILURE, "out of memory");
-    hints->caps = FI_MSG | FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ |
-                  FI_REMOTE_WRITE;
+    hints->caps =
+        FI_MSG | FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
     hints->mode =
         FI_CONTEXT | FI_CONTEXT2 | FI_LOCAL_MR | FI_MSG_PREFIX | FI_ASYNC_IOV | FI_RX_CQ_DATA;
     hints->ep_attr->type = FI_EP_RDM;

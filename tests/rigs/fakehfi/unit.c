@@ -21,9 +21,8 @@ bool unit_path(char path[PATH_MAX], int unit, const char *name)
     const char *first = getenv("HFI_SYSFS_PATH");
     const char *number = first ? strrchr(first, '_') : NULL;
 
-    if (!number ||
-        snprintf(path, PATH_MAX, "%.*s_%d/%s", (int)(number - first), first, unit, name) >=
-            PATH_MAX) {
+    if (!number || snprintf(path, PATH_MAX, "%.*s_%d/%s", (int)(number - first), first, unit,
+                            name) >= PATH_MAX) {
         errno = ENOENT;
         return false;
     }
