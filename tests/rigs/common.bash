@@ -1,7 +1,7 @@
 # What every rig needs.
+# shellcheck disable=SC2034 # the scripts that source this file use its variables
 
 RIGS_DIR=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
-# shellcheck disable=SC2034 # for the scripts that source this file
 CACHE_DIR=${XDG_CACHE_HOME:-$HOME/.cache}/libbind
 PATH=$PATH:/usr/sbin:/sbin
 
