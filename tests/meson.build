@@ -5,6 +5,8 @@ endif
 
 subdir('rigs')
 subdir('programs')
+subdir('steps')
+subdir('mpi')
 subdir('unit')
 subdir('mux')
 subdir('fuzz')

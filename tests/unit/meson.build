@@ -1,0 +1,6 @@
+subdir('planner')
+subdir('node')
+subdir('devices')
+subdir('fabric')
+subdir('plugin')
+subdir('api')

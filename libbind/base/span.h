@@ -1,0 +1,43 @@
+/* The stated limits, and the span that every table of the library is indexed by. */
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+    MAX_TASKS = 65536,
+    MAX_CPUS = 8192,         /* also bounds OS numbers, as in the kernel */
+    MAX_MEMORY_NODES = 1024, /* likewise */
+    MAX_GPUS = 1024,
+    MAX_STREAMS = 4096,
+    MAX_POLICY_BYTES = 4096,
+    MAX_TOPOLOGY_BYTES = 16 << 20,
+};
+
+#define NONE ((unsigned)-1)
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A run of consecutive entries of some array. */
+struct span {
+    unsigned first;
+    unsigned count;
+};
+
+static inline unsigned span_end(struct span span)
+{
+    return span.first + span.count;
+}
+
+static inline bool span_holds(struct span span, unsigned index)
+{
+    return index >= span.first && index < span_end(span);
+}
+
+static inline bool span_within(struct span inner, struct span outer)
+{
+    return inner.first >= outer.first && span_end(inner) <= span_end(outer);
+}
+
+static inline bool span_meets(struct span a, struct span b)
+{
+    return a.count && b.count && a.first < span_end(b) && b.first < span_end(a);
+}

@@ -1,0 +1,119 @@
+/* A machine as flat tables, with no pointer into hwloc, so that it can be cached and planned over
+ * quickly. CPUs and cores are in hwloc's order, in which every object's cores are one span. */
+#pragma once
+
+#include "base/span.h"
+
+#include <libbind.h>
+
+struct cpu {
+    unsigned os;
+    unsigned core;
+};
+
+enum core_kind {
+    CORE_PERFORMANCE, /* every core of a chip that has one kind */
+    CORE_EFFICIENCY,
+};
+
+/* Packages, domains and L3s are each numbered from 0 in the order of their first cores. */
+struct core {
+    struct span cpus;
+    unsigned package;
+    unsigned domain; /* equal for cores with one package and the same local ordinary memory */
+    unsigned l3;     /* NONE where there is none */
+    enum core_kind kind;
+};
+
+enum memory_kind {
+    MEMORY_ORDINARY,
+    MEMORY_HBM,
+    MEMORY_OTHER, /* a GPU's, CXL, persistent, or without CPUs */
+};
+
+struct memory {
+    unsigned os;
+    enum memory_kind kind;
+    struct span cores; /* those it is local to; may be empty */
+};
+
+enum {
+    PCI_ADDRESS_SIZE = 20,
+    ADAPTER_NAME_SIZE = 64, /* the kernel's IB_DEVICE_NAME_MAX */
+    MAX_BRIDGES = 8,
+};
+
+/* Where a PCI device sits. */
+struct slot {
+    char address[PCI_ADDRESS_SIZE]; /* "0000:d1:00.0"; empty if not known */
+    struct span cores;              /* those it is local to; the whole node if not known */
+    unsigned bridges[MAX_BRIDGES];  /* ids of the first bridges above it, host bridge first */
+    unsigned bridge_count;
+};
+
+enum gpu_vendor {
+    VENDOR_NVIDIA,
+    VENDOR_AMD,
+    VENDOR_INTEL,
+    VENDOR_COUNT,
+};
+
+struct gpu {
+    struct slot slot;
+    enum gpu_vendor vendor;
+    unsigned partition; /* NONE for a whole device */
+    unsigned number;    /* among the vendor's GPUs, in the order of the vendor's runtime */
+};
+
+enum adapter_kind {
+    ADAPTER_OMNI_PATH,
+    ADAPTER_INFINIBAND, /* any other OpenFabrics device, RoCE included */
+    ADAPTER_SLINGSHOT,
+    ADAPTER_EFA,
+};
+
+struct adapter {
+    struct slot slot;
+    enum adapter_kind kind;
+    char name[ADAPTER_NAME_SIZE];   /* "mlx5_0", "hfi1_0", "hsi2" */
+    char device[ADAPTER_NAME_SIZE]; /* as libfabric names it: "mlx5_0", "cxi2"; may be empty */
+    unsigned port;                  /* the first active one, from 1 */
+    bool active;
+    bool ethernet; /* an OpenFabrics port whose link layer is Ethernet */
+    bool eligible; /* by the site's list; true where there is none */
+};
+
+/* Entry N is hfi1_N. */
+struct unit {
+    unsigned adapter; /* every unit is among the adapters too */
+    unsigned contexts;
+    unsigned free_contexts;
+};
+
+struct libbind_node {
+    struct cpu *cpus;
+    unsigned cpu_count;
+    struct core *cores;
+    unsigned core_count;
+    unsigned package_count;
+    unsigned domain_count;
+    struct memory *memories; /* by OS number */
+    unsigned memory_count;
+    unsigned *distances; /* memory_count rows and columns, or NULL */
+    struct gpu *gpus;    /* by vendor, then by number */
+    unsigned gpu_count;
+    struct adapter *adapters;
+    unsigned adapter_count;
+    bool adapters_listed; /* the site has said which are eligible */
+    struct unit *units;
+    unsigned unit_count;
+    bool contexts_known; /* false for a topology file, until the contexts are given */
+    bool live;           /* made by libbind_node_discover() */
+};
+
+/* Reads link states, units and free contexts again from sysfs. Does nothing unless `live`. */
+int node_refresh(struct libbind_node *node, struct libbind_error **error);
+
+/* Returns how far apart two runs of cores are, for comparing only: 0 where they meet, and more for
+ * another domain, another package, and greater NUMA distance. */
+unsigned node_distance(const struct libbind_node *node, struct span a, struct span b);

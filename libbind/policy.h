@@ -1,0 +1,87 @@
+/* A parsed policy. The first value of each enum is the default. */
+#pragma once
+
+#include "base/set.h"
+
+enum word {
+    WORD_LAYOUT,
+    WORD_THREADS,
+    WORD_SMT,
+    WORD_BIND,
+    WORD_ORDER,
+    WORD_CPUS,
+    WORD_NUMA,
+    WORD_RESERVE,
+    WORD_CORES,
+    WORD_MEM,
+    WORD_GPU,
+    WORD_NIC,
+    WORD_FABRIC,
+    WORD_ENDPOINTS,
+    WORD_SHARE,
+    WORD_STREAMS,
+    WORD_OMP,
+    WORD_AVOID,
+    WORD_VERBOSE,
+    WORD_HELP,
+    WORD_COUNT,
+};
+
+/* clang-format off */
+enum layout { LAYOUT_AUTO, LAYOUT_COMPACT, LAYOUT_OFF };
+enum level { LEVEL_CORE, LEVEL_L3, LEVEL_NUMA, LEVEL_SOCKET, LEVEL_NODE };
+enum order { ORDER_CPU, ORDER_GPU, ORDER_CYCLIC };
+enum cores { CORES_ALL, CORES_PERFORMANCE, CORES_EFFICIENCY };
+enum mem { MEM_LOCAL, MEM_PREFER, MEM_BIND, MEM_INTERLEAVE, MEM_HBM, MEM_OFF };
+enum gpu_mode { GPU_KEEP, GPU_SPLIT, GPU_ALL, GPU_OFF, GPU_COUNT };
+enum nic { NIC_AUTO, NIC_PIN, NIC_OFF };
+enum fabric_mode { FABRIC_AUTO, FABRIC_PSM2, FABRIC_OPX, FABRIC_TCP, FABRIC_OFF };
+enum omp { OMP_AUTO, OMP_PIN, OMP_OFF };
+enum avoid { AVOID_XPMEM = 1 << 0, AVOID_UCX_OSC = 1 << 1 };
+/* clang-format on */
+
+struct reserve {
+    unsigned cores;
+    enum level level;
+};
+
+/* A number is 0 where its word was not given. */
+struct libbind_policy {
+    unsigned given; /* a bit for each word of the site's or the job's */
+    unsigned asked; /* a bit for each word of the job's */
+    enum layout layout;
+    unsigned threads;
+    unsigned smt; /* 0 for all */
+    enum level bind;
+    enum order order;
+    struct set cpus;
+    struct set numa;
+    struct reserve reserve;
+    enum cores cores;
+    enum mem mem;
+    enum gpu_mode gpu;
+    unsigned gpus_per_task; /* under GPU_COUNT */
+    enum nic nic;
+    enum fabric_mode fabric;
+    unsigned endpoints;
+    unsigned share; /* at most 8 */
+    unsigned streams;
+    enum omp omp;
+    unsigned avoid; /* enum avoid */
+};
+
+static inline bool policy_gives(const struct libbind_policy *policy, enum word word)
+{
+    return policy->given >> word & 1;
+}
+
+static inline bool policy_asks(const struct libbind_policy *policy, enum word word)
+{
+    return policy->asked >> word & 1;
+}
+
+/* Whether the step declares that it uses the fabric. */
+bool policy_declares(const struct libbind_policy *policy);
+
+/* Returns the name of one of a word's values, such as "interleave". */
+const char *policy_value_name(enum word word, unsigned value);
