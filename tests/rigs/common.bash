@@ -24,10 +24,29 @@ lines() {
     fi
 }
 
+# Runs a command, showing its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || die "$* failed:"$'\n'"$output"
+}
+
 as_root() {
     if ((EUID == 0)); then
         "$@"
     else
         sudo --preserve-env=CI,http_proxy "$@"
     fi
+}
+
+# Runs a command as PID 1 of new PID and mount namespaces, whose processes all end with it. An
+# ordinary user is not mapped to root: slurmstepd as root calls setgroups(), which would fail.
+UNSHARE=(unshare --pid --mount-proc --kill-child)
+((EUID == 0)) || UNSHARE+=(--user --map-current-user --keep-caps)
+
+# Replaces this shell with a command that has none of the capabilities gained through UNSHARE.
+become() {
+    if ((EUID == 0)); then
+        exec "$@"
+    fi
+    exec setpriv --inh-caps=-all --ambient-caps=-all "$@"
 }

@@ -109,7 +109,7 @@ int fortified_open(const char *path, int flags)
 static void release(struct device *device)
 {
     device->is_open = false;
-    close(device->table);
+    syscall(SYS_close, device->table);
     unit_count_free(device->unit);
 }
 
