@@ -1,0 +1,186 @@
+#include "arguments.h"
+
+#include "report.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    OPERAND = 1,     /* what getopt returns for one when its letters start with '-' */
+    FIRST_KEY = 256, /* of the long options, above every letter */
+    HELP_COLUMN = 30,
+    MAX_TYPOS = 2,
+};
+
+static const struct command_option help_option = {"help", 'h', NULL, "print this help"};
+
+bool parse_number(const char *text, unsigned *number)
+{
+    text += strspn(text, " \t");
+    char *end;
+    unsigned long long value = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || end[strspn(end, " \t\r\n")] || value > UINT_MAX)
+        return false;
+    *number = (unsigned)value;
+    return true;
+}
+
+int read_number(const char *name, const char *text, unsigned least, unsigned *number)
+{
+    if (!text || (parse_number(text, number) && *number >= least))
+        return STATUS_OK;
+    if (*text && !text[strspn(text, "0123456789")] && !parse_number(text, number))
+        return report(STATUS_INVALID, "%s: '%s' is too large", name, text);
+    return report(STATUS_INVALID, "%s needs a whole number from %u up, not '%s'", name, least,
+                  text);
+}
+
+/* Counts the edits from `word`, which ends at any '=', to `name`; past `most`, returns most + 1. */
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than `most`
+static size_t count_typos(const char *word, const char *name, size_t most)
+{
+    while (*name && tolower((unsigned char)*word) == *name) {
+        word++;
+        name++;
+    }
+    bool word_left = *word && *word != '=';
+    if (!word_left && !*name)
+        return 0;
+    size_t fewest = most;
+    for (int edit = 1; most > 0 && edit <= 3; edit++) {
+        int from_word = edit & 1;
+        int from_name = edit >> 1;
+        if ((from_word && !word_left) || (from_name && !*name))
+            continue;
+        size_t typos = count_typos(word + from_word, name + from_name, most - 1);
+        fewest = MIN(fewest, typos);
+    }
+    return fewest + 1;
+}
+
+void suggestion_consider(struct suggestion *suggestion, const char *name)
+{
+    size_t distance = count_typos(suggestion->word, name, MAX_TYPOS);
+    if (distance <= MAX_TYPOS && (!suggestion->name || distance < suggestion->distance)) {
+        suggestion->name = name;
+        suggestion->distance = distance;
+    }
+}
+
+static const struct command_option *option_at(const struct syntax *syntax, unsigned index)
+{
+    return index < syntax->count ? &syntax->options[index] : &help_option;
+}
+
+/* Returns the index of the option that getopt calls `key`, or -1. */
+static int find_option(const struct syntax *syntax, int key)
+{
+    for (unsigned i = 0; key && i <= syntax->count; i++)
+        if (key == option_at(syntax, i)->letter || key == FIRST_KEY + (int)i)
+            return (int)i;
+    return -1;
+}
+
+static void print_help(const struct syntax *syntax)
+{
+    printf("Usage: bind-policy %s\n\n%s\n\n", syntax->synopsis, syntax->summary);
+    for (unsigned i = 0; i <= syntax->count; i++) {
+        const struct command_option *option = option_at(syntax, i);
+        int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+        width += printf("--%s %s", option->name, option->value ? option->value : "");
+        printf("%*s%s\n", MAX(HELP_COLUMN - width, 1), "", option->help);
+    }
+    if (syntax->takes_policy)
+        puts("\n'bind-policy plan help' lists the words of a policy.");
+}
+
+/* `word` is the argument that getopt stopped at. */
+static int refuse_option(const struct syntax *syntax, const char *word)
+{
+    int known = find_option(syntax, optopt);
+    if (known >= 0) {
+        const struct command_option *option = option_at(syntax, (unsigned)known);
+        if (option->value)
+            return report(STATUS_INVALID, "'%s' needs a value: --%s %s", word, option->name,
+                          option->value);
+        return report(STATUS_INVALID, "'%s': --%s takes no value", word, option->name);
+    }
+    struct suggestion nearest = {.word = word + strspn(word, "-")};
+    for (unsigned i = 0; i <= syntax->count; i++)
+        suggestion_consider(&nearest, option_at(syntax, i)->name);
+    if (nearest.name)
+        return report(STATUS_INVALID, "unknown option '%s'; did you mean --%s?", word,
+                      nearest.name);
+    return report(STATUS_INVALID, "unknown option '%s'; usage: bind-policy %s", word,
+                  syntax->synopsis);
+}
+
+static int add_operand(const struct syntax *syntax, struct arguments *arguments, const char *word)
+{
+    if (!syntax->takes_policy)
+        return report(STATUS_INVALID, "unexpected '%s'; usage: bind-policy %s", word,
+                      syntax->synopsis);
+    char *before = arguments->policy;
+    char *joined;
+    if (asprintf(&joined, "%s%s%s", before ? before : "", before ? "," : "", word) < 0)
+        return report_no_memory();
+    free(before);
+    arguments->policy = joined;
+    return STATUS_OK;
+}
+
+static int parse(const struct syntax *syntax, int argc, char **argv, struct arguments *arguments)
+{
+    struct option names[MAX_OPTIONS + 1] = {0};
+    char letters[2 * MAX_OPTIONS + 2] = "-";
+    char *end = letters + 1;
+    for (unsigned i = 0; i <= syntax->count; i++) {
+        const struct command_option *option = option_at(syntax, i);
+        names[i] = (struct option){option->name, option->value != NULL, NULL, FIRST_KEY + (int)i};
+        if (option->letter)
+            *end++ = option->letter;
+        if (option->letter && option->value)
+            *end++ = ':';
+    }
+
+    opterr = 0;
+    int status = STATUS_OK;
+    while (status == STATUS_OK) {
+        const char *word = argv[optind];
+        int key = getopt_long(argc, argv, letters, names, NULL);
+        if (key == -1 && word && syntax->takes_command) {
+            arguments->command = argv + optind;
+            return STATUS_OK;
+        }
+        if (key == -1)
+            break;
+        int index = find_option(syntax, key);
+        if (index >= 0)
+            arguments->values[index] = optarg ? optarg : "";
+        else if (key == OPERAND)
+            status = add_operand(syntax, arguments, optarg);
+        else
+            status = refuse_option(syntax, word);
+    }
+    while (status == STATUS_OK && optind < argc)
+        status = add_operand(syntax, arguments, argv[optind++]);
+    return status;
+}
+
+int run_command(const struct syntax *syntax, int argc, char **argv,
+                int (*run)(const struct arguments *arguments))
+{
+    struct arguments arguments = {0};
+    int status = parse(syntax, argc, argv, &arguments);
+    if (status == STATUS_OK && arguments.values[syntax->count])
+        print_help(syntax);
+    else if (status == STATUS_OK)
+        status = run(&arguments);
+    free(arguments.policy);
+    return status;
+}

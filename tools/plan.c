@@ -1,0 +1,163 @@
+/* bind-policy plan: plans a step and prints the result. It changes nothing. */
+#include "arguments.h"
+#include "commands.h"
+#include "json.h"
+#include "report.h"
+#include "state.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    TASKS,
+    CPUS_PER_TASK,
+    TOPOLOGY,
+    CPUS,
+    GPUS,
+    ADAPTERS,
+    CONTEXTS,
+    STATE,
+    JSON,
+    SVG,
+};
+
+static const struct command_option options[] = {
+    [TASKS] = {"ntasks", 'n', "N", "tasks on the node (default 1)"},
+    [CPUS_PER_TASK] = {"cpus-per-task", 'c', "N", "CPUs for each task, as srun -c"},
+    [TOPOLOGY] = {"topology", 0, "XML|TEXT", "another machine: hwloc XML or synthetic text"},
+    [CPUS] = {"cpus", 0, "LIST", "the step's CPUs, by OS number"},
+    [GPUS] = {"gpus", 0, "LIST", "the step's GPUs, counting from 0"},
+    [ADAPTERS] = {"adapters", 0, "NAMES", "the only fabric adapters to use"},
+    [CONTEXTS] = {"contexts", 0, "N[,N...]", "each Omni-Path unit's contexts; 0 if it is down"},
+    [STATE] = STATE_OPTION,
+    [JSON] = {"json", 0, NULL, "print JSON instead of a table"},
+    [SVG] = {"svg", 0, "FILE", "also draw the plan in FILE"},
+};
+
+static const struct syntax syntax = {
+    .synopsis = "plan [OPTION...] [POLICY]",
+    .summary = "Print where a step's tasks would run, on this machine or any other.",
+    .options = options,
+    .count = COUNT(options),
+    .takes_policy = true,
+};
+
+static int describe_step(const char *const *values, struct libbind_step **result)
+{
+    unsigned tasks = 1;
+    unsigned size = 0;
+    if (read_number("-n", values[TASKS], 1, &tasks) ||
+        read_number("-c", values[CPUS_PER_TASK], 1, &size))
+        return STATUS_INVALID;
+
+    struct libbind_error *error = NULL;
+    struct libbind_step *step = *result = libbind_step_new(tasks, &error);
+    if (!step ||
+        (values[TOPOLOGY] ? libbind_step_set_environment(step, environ, &error)
+                          : libbind_step_inherit(step, &error)) ||
+        libbind_step_set_number(step, LIBBIND_STEP_CPUS_PER_TASK, size, &error) ||
+        (values[CPUS] && libbind_step_set_text(step, LIBBIND_STEP_CPUS, values[CPUS], &error)) ||
+        (values[GPUS] && libbind_step_set_text(step, LIBBIND_STEP_GPUS, values[GPUS], &error)))
+        return report_error(error);
+    return STATUS_OK;
+}
+
+static int set_contexts(struct libbind_node *node, const char *list)
+{
+    char *copy = strdup(list);
+    unsigned *contexts = calloc(strlen(list) + 1, sizeof *contexts);
+    int status = copy && contexts ? STATUS_OK : report_no_memory();
+    unsigned units = 0;
+    for (char *rest = copy; status == STATUS_OK && rest; units++)
+        status = read_number("--contexts", strsep(&rest, ","), 0, &contexts[units]);
+
+    struct libbind_error *error = NULL;
+    if (status == STATUS_OK && libbind_node_set_contexts(node, contexts, units, &error))
+        status = report_error(error);
+    free(contexts);
+    free(copy);
+    return status;
+}
+
+static int describe_node(const char *const *values, struct libbind_node **node)
+{
+    struct libbind_error *error = NULL;
+    *node = values[TOPOLOGY] ? libbind_node_load(values[TOPOLOGY], &error)
+                             : libbind_node_discover(NULL, &error);
+    if (!*node || (values[ADAPTERS] && libbind_node_set_adapters(*node, values[ADAPTERS], &error)))
+        return report_error(error);
+    return values[CONTEXTS] ? set_contexts(*node, values[CONTEXTS]) : STATUS_OK;
+}
+
+static int write_svg(const struct libbind_plan *plan, const char *path)
+{
+    struct libbind_error *error = NULL;
+    char *picture = libbind_plan_svg(plan, &error);
+    if (!picture)
+        return report_error(error);
+
+    FILE *file = fopen(path, "w");
+    bool written = file && fputs(picture, file) >= 0;
+    int status = STATUS_OK;
+    if (!file || fclose(file) != 0 || !written)
+        status = report(STATUS_UNMET, "cannot write '%s': %s", path, strerror(errno));
+    free(picture);
+    return status;
+}
+
+static int print_plan(const char *const *values, const struct libbind_node *node,
+                      const struct libbind_policy *policy, struct libbind_step *step)
+{
+    /* This machine's claims say nothing about another's units, or imagined ones. */
+    bool live = !values[TOPOLOGY] && !values[CONTEXTS];
+    struct libbind_claims *claims = live ? read_claims(values[STATE]) : NULL;
+    libbind_step_set_claims(step, claims);
+
+    struct libbind_error *error = NULL;
+    struct libbind_plan *plan = libbind_plan_new(node, policy, step, &error);
+    int status = plan ? STATUS_OK : report_error(error);
+    if (status == STATUS_OK && values[SVG])
+        status = write_svg(plan, values[SVG]);
+    if (status == STATUS_OK && values[JSON])
+        status = print_json(plan, policy);
+    else if (status == STATUS_OK)
+        status = print_text(libbind_plan_table(plan, &error), &error);
+    libbind_plan_free(plan);
+    libbind_claims_free(claims);
+    return status;
+}
+
+static int plan_step(const char *const *values, const struct libbind_policy *policy)
+{
+    struct libbind_step *step = NULL;
+    struct libbind_node *node = NULL;
+    int status = describe_step(values, &step);
+    if (status == STATUS_OK)
+        status = describe_node(values, &node);
+    if (status == STATUS_OK)
+        status = print_plan(values, node, policy, step);
+    libbind_node_free(node);
+    libbind_step_free(step);
+    return status;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct libbind_error *error = NULL;
+    struct libbind_policy *policy = libbind_policy_parse(NULL, arguments->policy, &error);
+    if (!policy)
+        return report_error(error);
+    int status = libbind_policy_flags(policy) & LIBBIND_POLICY_HELP
+                     ? print_text(libbind_policy_help(&error), &error)
+                     : plan_step(arguments->values, policy);
+    libbind_policy_free(policy);
+    return status;
+}
+
+int plan_main(int argc, char **argv)
+{
+    return run_command(&syntax, argc, argv, run);
+}

@@ -1,0 +1,49 @@
+#include "report.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int report(int status, const char *format, ...)
+{
+    char *message;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return report_no_memory();
+
+    for (char *c = message; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            *c = '?';
+    fprintf(stderr, "bind-policy: %s\n", message);
+    free(message);
+    return status;
+}
+
+int report_error(struct libbind_error *error)
+{
+    bool invalid = libbind_error_code(error) == LIBBIND_ERROR_INVALID;
+    int status =
+        report(invalid ? STATUS_INVALID : STATUS_UNMET, "%s", libbind_error_message(error));
+    libbind_error_free(error);
+    return status;
+}
+
+int report_no_memory(void)
+{
+    fputs("bind-policy: out of memory\n", stderr);
+    return STATUS_UNMET;
+}
+
+int print_text(char *text, struct libbind_error **error)
+{
+    if (!text)
+        return report_error(*error);
+    fputs(text, stdout);
+    free(text);
+    return STATUS_OK;
+}
