@@ -1,0 +1,99 @@
+# Slurm refuses a plugin built for another release, and then no job starts. So the plugin's package
+# requires the release that it was built for, such as 24.11: by default that of slurm-devel.
+%{!?slurm_release: %global slurm_release %(rpm -q --qf '%%{VERSION}' slurm-devel | grep -oE '^[0-9]+\\.[0-9]+' || echo 0)}
+
+Name:           slurm-bind-policy
+Version:        0.1.0
+Release:        1.slurm%{slurm_release}%{?dist}
+Summary:        Slurm plugin that binds tasks and shares fabric contexts
+License:        MIT
+Source0:        libbind-%{version}.tar.xz
+
+BuildRequires:  gcc
+BuildRequires:  meson >= 0.61
+BuildRequires:  pkgconfig(hwloc) >= 2.2
+BuildRequires:  pkgconfig(jansson)
+BuildRequires:  pkgconfig(libfabric)
+BuildRequires:  pkgconfig(numa)
+BuildRequires:  scdoc
+BuildRequires:  slurm-devel
+
+Requires:       slurm >= %{slurm_release}
+Conflicts:      slurm >= %{slurm_release}.999
+Recommends:     %{name}-mux
+Recommends:     %{name}-tools
+
+%description
+This SPANK plugin adds --bind-policy to srun, sbatch and salloc. It places each
+task on CPUs, memory, GPUs and adapters, and shares Omni-Path contexts where a
+step would run out of them.
+
+It is built for Slurm %{slurm_release}, and does nothing until plugstack.conf names it.
+
+%package tools
+Summary:        Command that plans, applies and checks the binding of tasks
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description tools
+bind-policy plans a step for this machine or another, binds a rank under any
+launcher, shows what a task really has, and checks a node. It needs no Slurm.
+
+%package mux
+Summary:        Multiplexer of libfabric endpoints
+
+%description mux
+The policy word streams= preloads this library, so that one task can read more
+streams than its node has Omni-Path contexts.
+
+%package libs
+Summary:        Library that plans and applies the binding of tasks
+
+%description libs
+libbind turns a policy into each task's CPUs, memory nodes and environment.
+
+%package devel
+Summary:        Development files for libbind
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description devel
+The header, static library and manual for linking libbind into a launcher.
+
+%prep
+%setup -q -n libbind-%{version}
+
+# Not the meson macros, which only some distributions have.
+%build
+%set_build_flags
+meson setup build --buildtype=plain --prefix=%{_prefix} --libdir=%{_libdir} --mandir=%{_mandir} \
+    -Dslurm=enabled -Dmux=enabled -Dman=enabled -Dtests=disabled
+meson compile -C build
+
+%install
+meson install -C build --no-rebuild --destdir %{buildroot}
+
+%files
+%license LICENSE
+%doc README.md docs/*.md contrib/slurm/plugstack.conf
+%{_libdir}/slurm/bind_policy.so
+%{_mandir}/man8/*
+
+%files tools
+%{_bindir}/bind-policy
+%{_datadir}/bash-completion/completions/bind-policy
+%{_mandir}/man1/*
+%{_mandir}/man7/*
+
+%files mux
+%license LICENSE
+%{_libdir}/libbind/
+
+%files libs
+%license LICENSE
+%{_libdir}/libbind.so.*
+
+%files devel
+%{_includedir}/libbind.h
+%{_libdir}/libbind.a
+%{_libdir}/libbind.so
+%{_libdir}/pkgconfig/libbind.pc
+%{_mandir}/man3/*
