@@ -1,0 +1,8 @@
+libbind_sources += files(
+  'adapter-variables.c',
+  'adapters.c',
+  'gpu-lists.c',
+  'gpu-variables.c',
+  'gpus.c',
+  'vendors.c',
+)
