@@ -1,0 +1,204 @@
+#include "peer.h"
+
+#include "refuse.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+
+/* libpsm2 numbers an endpoint's local peers in 16 bits. The rest is for those that call us. */
+enum {
+    MOST_LOCAL_CONNECTIONS = 60000
+};
+
+static int compare_epids(const void *left, const void *right)
+{
+    psm2_epid_t a = ((const struct peer *)left)->epid;
+    psm2_epid_t b = ((const struct peer *)right)->epid;
+
+    return (a > b) - (a < b);
+}
+
+void peer_hold(struct peer *peer)
+{
+    peer->holders++;
+}
+
+/* A local peer stays connected: saying goodbye waits for its answer and holds up every stream. */
+void peer_release(struct peer *peer)
+{
+    if (--peer->holders > 0)
+        return;
+    if (peer->superseded) {
+        free(peer);
+    } else if (!peer->local && peer->state == PEER_CONNECTED) {
+        peer->state = PEER_RELEASED;
+        LIST_INSERT_HEAD(&peer->unit->released, peer, released_link);
+        pthread_cond_signal(&peer->unit->in_use);
+    }
+}
+
+/* Frees the epid for the next process to have it. */
+static void disconnect(struct peer *peer)
+{
+    struct unit *unit = peer->unit;
+
+    LIST_REMOVE(peer, released_link);
+    peer->state = PEER_CONNECTED;
+    /* The vector caches a pointer to the connection. */
+    if (unit_renew_av(unit) != 0)
+        return;
+    peer->state = PEER_NEW;
+    if (psm_disconnect(&unit->psm, peer->epid, &peer->record))
+        transfers_fail(peer, FI_ECANCELED);
+}
+
+/* A forced disconnection stops libpsm2's timers for every peer, so it waits for a quiet moment. */
+void peers_disconnect_released(struct unit *unit)
+{
+    while (unit->awaited == 0 && !LIST_EMPTY(&unit->released))
+        disconnect(LIST_FIRST(&unit->released));
+}
+
+static void bury(struct peer *peer)
+{
+    if (peer->state == PEER_DEAD)
+        return;
+    peer->state = PEER_DEAD;
+    transfers_fail(peer, FI_EHOSTDOWN);
+    if (peer->dialled && peer->generation > 0)
+        segment_unmap(segment_alias(peer->epid, peer->generation));
+}
+
+void peers_check(struct unit *unit)
+{
+    struct peer *peer = LIST_FIRST(&unit->busy);
+
+    while (peer) {
+        if (peer->local && segment_is_dead(&peer->segment, peer->epid)) {
+            bury(peer);
+            /* Burying collects completions, which may take any peer off the list. */
+            peer = LIST_FIRST(&unit->busy);
+        } else {
+            peer = LIST_NEXT(peer, busy_link);
+        }
+    }
+}
+
+static struct peer *new_peer(const struct peer *model)
+{
+    struct peer *peer = malloc(sizeof(*peer));
+
+    if (!peer)
+        return NULL;
+    *peer = *model;
+    TAILQ_INIT(&peer->issued);
+    TAILQ_INIT(&peer->backlog);
+    return peer;
+}
+
+static struct peer *add_peer(const struct peer *model)
+{
+    struct peer *peer = new_peer(model);
+
+    if (peer && !tsearch(peer, &model->unit->peers, compare_epids)) {
+        free(peer);
+        return NULL;
+    }
+    return peer;
+}
+
+static struct peer *replace_peer(struct peer **slot, const struct peer *model)
+{
+    struct peer *old = *slot;
+    struct peer *peer = new_peer(model);
+
+    if (!peer)
+        return NULL;
+    peer->generation = old->generation + old->dialled;
+    *slot = peer;
+    bury(old);
+    old->superseded = true;
+    if (old->holders == 0)
+        free(old);
+    unit_renew_av(peer->unit);
+    return peer;
+}
+
+struct peer *peer_find(struct unit *unit, psm2_epid_t epid)
+{
+    struct peer model = {.epid = epid, .unit = unit};
+    struct peer **slot = tfind(&model, &unit->peers, compare_epids);
+    struct peer *peer;
+
+    model.local = psm_is_on_this_node(&unit->psm, epid);
+    if (model.local)
+        model.segment = segment_find(epid);
+
+    if (!slot)
+        peer = add_peer(&model);
+    else if (segment_succeeds(&model.segment, &(*slot)->segment))
+        peer = replace_peer(slot, &model);
+    else
+        peer = *slot;
+    if (!peer)
+        return NULL;
+
+    if (peer->state == PEER_RELEASED)
+        disconnect(peer);
+    /* Between nodes, libpsm2 asserts on a second attempt. */
+    if (peer->state == PEER_UNREACHABLE && peer->local)
+        peer->state = PEER_NEW;
+    peer_hold(peer);
+    return peer;
+}
+
+static bool connect_local(struct peer *peer)
+{
+    struct unit *unit = peer->unit;
+
+    if (peer->segment.pid == 0 || segment_is_dead(&peer->segment, peer->epid))
+        return false;
+    if (!peer->dialled) {
+        if (unit->local_connections == MOST_LOCAL_CONNECTIONS) {
+            SAY_ONCE("libpsm2 has no room for more than %d writers on the reader's own node. "
+                     "Restart the reader.",
+                     MOST_LOCAL_CONNECTIONS);
+            return false;
+        }
+        unit->local_connections++;
+        peer->dialled = true;
+    }
+    return segment_connect(&unit->psm, peer->epid, peer->generation);
+}
+
+static void connect_peer(struct peer *peer)
+{
+    if (peer->local ? connect_local(peer)
+                    : psm_connect(&peer->unit->psm, peer->epid, peer->record)) {
+        peer->state = PEER_CONNECTED;
+        return;
+    }
+    peer->state = PEER_UNREACHABLE;
+    say("the peer at epid %#" PRIx64 " does not answer, so its stream fails. "
+        "If it is only slow, raise FI_PSM2_CONN_TIMEOUT.",
+        peer->epid);
+}
+
+int peer_reach(struct peer *peer)
+{
+    struct unit *unit = peer->unit;
+
+    if (peer->state == PEER_NEW)
+        connect_peer(peer);
+    if (peer->state != PEER_CONNECTED)
+        return peer->state == PEER_DEAD ? FI_EHOSTDOWN : FI_EHOSTUNREACH;
+    if (peer->av_epoch != unit->av_epoch) {
+        struct psm_name name = {.epid = segment_alias(peer->epid, peer->generation)};
+
+        if (fi_av_insert(unit->av, &name, 1, &peer->address, 0, NULL) != 1)
+            return FI_ENOMEM;
+        peer->av_epoch = unit->av_epoch;
+    }
+    return 0;
+}

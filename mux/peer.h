@@ -1,0 +1,56 @@
+/* The other end of some streams: one process at one epid. A unit remembers the latest peer at each
+ * epid, since libpsm2 does too. Call all of these with the unit's lock. */
+#ifndef MUX_PEER_H
+#define MUX_PEER_H
+
+#include "segment.h"
+#include "transfer.h"
+
+enum peer_state {
+    PEER_NEW,
+    PEER_CONNECTED,
+    PEER_RELEASED, /* connected, and in the unit's list of those to disconnect */
+    PEER_UNREACHABLE,
+    PEER_DEAD,
+};
+
+struct peer {
+    psm2_epid_t epid;
+    struct unit *unit;
+    enum peer_state state;
+    size_t holders; /* slots of address vectors, and transfers that a stream waits for */
+    LIST_ENTRY(peer) released_link;
+
+    fi_addr_t address;
+    uint64_t av_epoch;
+    void *record; /* see psm_disconnect() */
+
+    bool local; /* on this node; the rest of this group is only for those */
+    bool dialled;
+    bool superseded;
+    uint16_t generation;
+    struct segment segment;
+
+    LIST_ENTRY(peer) busy_link;
+    struct transfer_list issued;
+    struct transfer_list backlog;
+    unsigned load; /* of the issued transfers */
+};
+
+/* Holds the process that has this epid now. Returns NULL if out of memory. */
+struct peer *peer_find(struct unit *unit, psm2_epid_t epid);
+
+void peer_hold(struct peer *peer);
+
+/* May free a superseded peer. */
+void peer_release(struct peer *peer);
+
+/* Connects if need be. Returns 0 and sets the peer's address, or a positive error number. */
+int peer_reach(struct peer *peer);
+
+/* Fails the transfers of peers on this node that have died. */
+void peers_check(struct unit *unit);
+
+void peers_disconnect_released(struct unit *unit);
+
+#endif

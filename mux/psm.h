@@ -1,0 +1,75 @@
+/* Calls past the provider into libpsm2's public interface. The provider aborts the process when a
+ * peer does not answer, and cannot take back a read; with one endpoint for all streams, either
+ * would let one writer harm the others. */
+#ifndef MUX_PSM_H
+#define MUX_PSM_H
+
+#include "mux.h"
+
+#include <psm2.h>
+#include <psm2_am.h>
+#include <psm2_mq.h>
+
+/* An FI_ADDR_PSMX2 address, as it travels between processes. */
+struct psm_name {
+    psm2_epid_t epid;
+    uint8_t type; /* 0, or else a scalable endpoint or a source address */
+    uint8_t unused[7];
+};
+
+/* The tagged receive into which the provider takes a read longer than one packet. */
+struct psm_receive {
+    psm2_mq_req_t request; /* NULL if there is none */
+    psm2_mq_t mq;
+    psm2_epaddr_t source;
+    psm2_mq_tag_t tag;
+    psm2_mq_tag_t selector;
+    uint32_t flags;
+    void *context;
+};
+
+/* While set, where this thread's receives are recorded. */
+extern _Thread_local struct psm_receive *psm_next_receive
+    __attribute__((tls_model("initial-exec")));
+
+#define PSM_CALLS(X)                                                                               \
+    X(psm2_am_get_parameters)                                                                      \
+    X(psm2_ep_connect)                                                                             \
+    X(psm2_ep_disconnect2)                                                                         \
+    X(psm2_ep_epid_lookup2)                                                                        \
+    X(psm2_ep_epid_share_memory)                                                                   \
+    X(psm2_ep_query)                                                                               \
+    X(psm2_epaddr_getctxt)                                                                         \
+    X(psm2_epaddr_setctxt)                                                                         \
+    X(psm2_mq_cancel)                                                                              \
+    X(psm2_mq_irecv2)                                                                              \
+    X(psm2_mq_test2)
+
+struct psm {
+    psm2_ep_t ep;
+    size_t packet_size; /* the longest read that needs no receive */
+    int64_t connect_timeout;
+#define PSM_MEMBER(name) __typeof__(name) *(name);
+    PSM_CALLS(PSM_MEMBER)
+};
+
+/* Finds the libpsm2 endpoint under a provider's. `provider` is any address in the provider. */
+int psm_attach(struct psm *psm, const void *provider, psm2_epid_t epid);
+
+bool psm_is_on_this_node(const struct psm *psm, psm2_epid_t epid);
+
+/* Returns whether the peer answered in time. `record` is NULL or from psm_disconnect(). */
+bool psm_connect(const struct psm *psm, psm2_epid_t epid, void *record);
+
+/* For a connected peer on another node. Gives the provider's record of it, which the provider
+ * would otherwise allocate anew for each connection. Returns whether the peer's late packets will
+ * be dropped, as they are unless it has also connected to us. */
+bool psm_disconnect(const struct psm *psm, psm2_epid_t epid, void **record);
+
+/* Removes a receive unless its data has begun to arrive. Its read will then never complete. */
+bool psm_cancel(const struct psm *psm, struct psm_receive *receive);
+
+/* As psm_cancel(), but the read completes as usual when the peer answers, and stores nothing. */
+bool psm_divert(const struct psm *psm, struct psm_receive *receive);
+
+#endif

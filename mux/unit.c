@@ -1,0 +1,186 @@
+#include "unit.h"
+
+#include "peer.h"
+#include "refuse.h"
+#include "resolve.h"
+#include "transfer.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* That of the provider's own progress thread, which ours replaces so as to poll under the lock. */
+#define TICK MILLISECOND
+enum {
+    TICKS_BETWEEN_CHECKS = 100,
+    MOST_BATCHES_A_TICK = 256
+};
+
+static SLIST_HEAD(, unit) units;
+
+static bool same_bytes(const void *a, size_t a_size, const void *b, size_t b_size)
+{
+    if (!a || !b)
+        return a == b;
+    return a_size == b_size && memcmp(a, b, a_size) == 0;
+}
+
+bool unit_serves(const struct unit *unit, const struct fi_info *info)
+{
+    const struct fi_info *ours = unit->info;
+
+    return same_bytes(ours->src_addr, ours->src_addrlen, info->src_addr, info->src_addrlen) &&
+           same_bytes(ours->ep_attr->auth_key, ours->ep_attr->auth_key_size,
+                      info->ep_attr->auth_key, info->ep_attr->auth_key_size);
+}
+
+int unit_renew_av(struct unit *unit)
+{
+    struct fi_av_attr attr = {.type = FI_AV_TABLE};
+    struct fid_av *av;
+    int error = fi_av_open(unit->domain, &attr, &av, NULL);
+
+    if (error)
+        return error;
+    /* Unlike the manual, psm2 lets an enabled endpoint change its vector. */
+    error = fi_ep_bind(unit->ep, &av->fid, 0);
+    if (error) {
+        fi_close(&av->fid);
+        return error;
+    }
+    if (unit->av)
+        fi_close(&unit->av->fid);
+    unit->av = av;
+    unit->av_epoch++;
+    return 0;
+}
+
+static void *keep_moving(void *argument)
+{
+    const struct timespec tick = to_timespec(TICK);
+    struct unit *unit = argument;
+
+    for (unsigned ticks = 0;; ticks++) {
+        int batches = MOST_BATCHES_A_TICK;
+
+        unit_lock(unit);
+        while (unit->endpoints == 0 && LIST_EMPTY(&unit->released))
+            pthread_cond_wait(&unit->in_use, &unit->lock);
+        while (transfers_progress(unit) && --batches > 0)
+            continue;
+        if (ticks % TICKS_BETWEEN_CHECKS == 0)
+            peers_check(unit);
+        peers_disconnect_released(unit);
+        unit_unlock(unit);
+        nanosleep(&tick, NULL);
+    }
+    return NULL;
+}
+
+static int start_thread(struct unit *unit)
+{
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+
+    /* The application's signals are for its own threads. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread, NULL, keep_moving, unit);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        return -error;
+    pthread_setname_np(thread, "libbind-mux");
+    pthread_detach(thread);
+    return 0;
+}
+
+/* Turns the first stream's request into one that suits every stream. */
+static void generalise(struct fi_info *info)
+{
+    info->caps |= FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+    info->tx_attr->op_flags = 0;
+    info->domain_attr->mr_mode = 0;
+    info->domain_attr->threading = FI_THREAD_SAFE;
+    info->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+}
+
+static int open_real(struct unit *unit, fabric_open_fn *open_fabric)
+{
+    struct fi_cq_attr cq_attr = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+    size_t name_size = sizeof(unit->name);
+    int error = open_fabric(unit->info->fabric_attr, &unit->fabric, NULL);
+
+    if (!error)
+        error = fi_domain(unit->fabric, unit->info, &unit->domain, NULL);
+    if (!error)
+        error = fi_cq_open(unit->domain, &cq_attr, &unit->cq, NULL);
+    if (!error)
+        error = fi_endpoint(unit->domain, unit->info, &unit->ep, NULL);
+    if (!error)
+        error = unit_renew_av(unit);
+    if (!error)
+        error = fi_ep_bind(unit->ep, &unit->cq->fid, FI_TRANSMIT | FI_RECV);
+    if (!error)
+        error = fi_enable(unit->ep);
+    if (!error)
+        error = fi_getname(&unit->ep->fid, &unit->name, &name_size);
+    if (!error)
+        error = psm_attach(&unit->psm, unit->ep->ops, unit->name.epid);
+    return error;
+}
+
+static void close_real(const struct unit *unit)
+{
+    if (unit->ep)
+        fi_close(&unit->ep->fid);
+    if (unit->av)
+        fi_close(&unit->av->fid);
+    if (unit->cq)
+        fi_close(&unit->cq->fid);
+    if (unit->domain)
+        fi_close(&unit->domain->fid);
+    if (unit->fabric)
+        fi_close(&unit->fabric->fid);
+}
+
+static int open_unit(fabric_open_fn *open_fabric, const struct fi_info *info, struct unit **result)
+{
+    __typeof__(fi_dupinfo) *copy_info = resolve_from((void *)open_fabric, "fi_dupinfo", NULL);
+    __typeof__(fi_freeinfo) *free_info = resolve_from((void *)open_fabric, "fi_freeinfo", NULL);
+    struct unit *unit = malloc(sizeof(*unit));
+    int error = -FI_ENOMEM;
+
+    if (!unit)
+        return error;
+    *unit = (struct unit){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .in_use = PTHREAD_COND_INITIALIZER,
+        .info = copy_info(info),
+    };
+    if (unit->info) {
+        generalise(unit->info);
+        error = open_real(unit, open_fabric);
+    }
+    if (!error)
+        error = start_thread(unit);
+    if (error) {
+        say("cannot open the endpoint that streams share on %s: %s. It needs one free context.",
+            info->domain_attr->name, strerror(-error));
+        close_real(unit);
+        free_info(unit->info);
+        free(unit);
+        return error;
+    }
+    SLIST_INSERT_HEAD(&units, unit, link);
+    *result = unit;
+    return 0;
+}
+
+int unit_get(fabric_open_fn *open_fabric, const struct fi_info *info, struct unit **result)
+{
+    for (*result = SLIST_FIRST(&units); *result; *result = SLIST_NEXT(*result, link))
+        if (unit_serves(*result, info))
+            return 0;
+    return open_unit(open_fabric, info, result);
+}
