@@ -1,0 +1,15 @@
+libbind_sources += files(
+  'adapters.c',
+  'convert.c',
+  'cores.c',
+  'discover.c',
+  'gpus.c',
+  'kfd.c',
+  'kinds.c',
+  'load.c',
+  'memories.c',
+  'node.c',
+  'refresh.c',
+  'sysfs.c',
+  'units.c',
+)

@@ -23,6 +23,7 @@ struct core {
     unsigned domain; /* equal for cores with one package and the same local ordinary memory */
     unsigned l3;     /* NONE where there is none */
     enum core_kind kind;
+    unsigned memory; /* its own NUMA node in `memories`, which may be of any kind; or NONE */
 };
 
 enum memory_kind {
@@ -41,6 +42,9 @@ enum {
     PCI_ADDRESS_SIZE = 20,
     ADAPTER_NAME_SIZE = 64, /* the kernel's IB_DEVICE_NAME_MAX */
     MAX_BRIDGES = 8,
+    MAX_ADAPTERS = 1024,
+    MAX_UNITS = 64,
+    MAX_CONTEXTS = 65536, /* of one unit */
 };
 
 /* Where a PCI device sits. */
@@ -105,13 +109,15 @@ struct libbind_node {
     struct adapter *adapters;
     unsigned adapter_count;
     bool adapters_listed; /* the site has said which are eligible */
+    char *adapter_list;   /* what it said, for adapters that appear later */
     struct unit *units;
     unsigned unit_count;
     bool contexts_known; /* false for a topology file, until the contexts are given */
-    bool live;           /* made by libbind_node_discover() */
+    bool live;           /* made by libbind_node_discover(), and no contexts were given since */
 };
 
-/* Reads link states, units and free contexts again from sysfs. Does nothing unless `live`. */
+/* Reads link states, units and free contexts again from sysfs. Does nothing unless `live`.
+ * Adapters and units keep their indexes, but the two tables may grow and move. */
 int node_refresh(struct libbind_node *node, struct libbind_error **error);
 
 /* Returns how far apart two runs of cores are, for comparing only: 0 where they meet, and more for

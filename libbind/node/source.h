@@ -1,0 +1,20 @@
+/* Where a topology comes from. */
+#pragma once
+
+#include "node/node.h"
+
+#include <hwloc.h>
+
+/* What hwloc's variables say that this machine is. At most one of `xml` and `synthetic` is set. */
+struct source {
+    const char *xml;
+    const char *synthetic;
+    const char *root; /* of its /sys and /proc, or NULL if it is not the real one */
+};
+
+struct source source_from_environment(void);
+
+/* Each loads a topology that topology_new() made. */
+int load_xml(hwloc_topology_t topology, const char *path, struct libbind_error **error);
+int load_synthetic(hwloc_topology_t topology, const char *description,
+                   struct libbind_error **error);
