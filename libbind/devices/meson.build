@@ -6,3 +6,8 @@ libbind_sources += files(
   'gpus.c',
   'vendors.c',
 )
+libbind_sources += files(
+  '../render/svg-layout.c',
+  '../render/svg-seats.c',
+  '../render/svg.c',
+)
