@@ -125,12 +125,12 @@ static int add_operand(const struct syntax *syntax, struct arguments *arguments,
     if (!syntax->takes_policy)
         return report(STATUS_INVALID, "unexpected '%s'; usage: bind-policy %s", word,
                       syntax->synopsis);
-    char *before = arguments->policy;
+    char *before = arguments->words;
     char *joined;
     if (asprintf(&joined, "%s%s%s", before ? before : "", before ? "," : "", word) < 0)
         return report_no_memory();
     free(before);
-    arguments->policy = joined;
+    arguments->words = joined;
     return STATUS_OK;
 }
 
@@ -172,6 +172,23 @@ static int parse(const struct syntax *syntax, int argc, char **argv, struct argu
     return status;
 }
 
+static int run_with_policy(const struct syntax *syntax, struct arguments *arguments,
+                           int (*run)(const struct arguments *arguments))
+{
+    struct libbind_error *error = NULL;
+    arguments->policy = libbind_policy_parse(NULL, arguments->words, &error);
+    if (arguments->policy && libbind_policy_flags(arguments->policy) & LIBBIND_POLICY_HELP)
+        return print_text(stdout, libbind_policy_help(&error), &error);
+
+    /* This comes first, since a command without its "--" is also a wrong policy. */
+    if (syntax->takes_command && !(arguments->command && arguments->command[0])) {
+        libbind_error_free(error);
+        return report(STATUS_INVALID, "the command must follow '--'; usage: bind-policy %s",
+                      syntax->synopsis);
+    }
+    return arguments->policy ? run(arguments) : report_error(error);
+}
+
 int run_command(const struct syntax *syntax, int argc, char **argv,
                 int (*run)(const struct arguments *arguments))
 {
@@ -180,7 +197,8 @@ int run_command(const struct syntax *syntax, int argc, char **argv,
     if (status == STATUS_OK && arguments.values[syntax->count])
         print_help(syntax);
     else if (status == STATUS_OK)
-        status = run(&arguments);
-    free(arguments.policy);
+        status = syntax->takes_policy ? run_with_policy(syntax, &arguments, run) : run(&arguments);
+    libbind_policy_free(arguments.policy);
+    free(arguments.words);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Command lines. A subcommand's options are one table, which gives both parsing and --help. */
 #pragma once
 
+#include <libbind.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -28,12 +29,13 @@ struct syntax {
 
 struct arguments {
     const char *values[MAX_OPTIONS]; /* by index in the table; NULL if absent, "" for a switch */
-    char *policy;                    /* the operands joined by commas, or NULL */
-    char **command;                  /* NULL if there is no "--" */
+    char *words;                     /* the operands joined by commas, or NULL */
+    struct libbind_policy *policy;   /* what they say, if the subcommand takes one */
+    char **command;                  /* not empty, if it takes one */
 };
 
-/* Parses a subcommand's line and returns what `run` makes of it, or else answers --help or reports
- * the mistake. Options may stand before or after operands. */
+/* Parses a subcommand's line and returns what `run` makes of it, or else answers a call for help
+ * or reports the mistake. Options may stand before or after operands. */
 int run_command(const struct syntax *syntax, int argc, char **argv,
                 int (*run)(const struct arguments *arguments));
 

@@ -1,9 +1,12 @@
 bind_policy = executable(
   'bind-policy',
   'arguments.c',
+  'exec.c',
   'json.c',
+  'launchers.c',
   'main.c',
   'plan.c',
+  'process.c',
   'report.c',
   'show.c',
   'state.c',

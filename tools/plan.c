@@ -124,36 +124,24 @@ static int print_plan(const char *const *values, const struct libbind_node *node
     if (status == STATUS_OK && values[JSON])
         status = print_json(plan, policy);
     else if (status == STATUS_OK)
-        status = print_text(libbind_plan_table(plan, &error), &error);
+        status = print_text(stdout, libbind_plan_table(plan, &error), &error);
     libbind_plan_free(plan);
     libbind_claims_free(claims);
     return status;
 }
 
-static int plan_step(const char *const *values, const struct libbind_policy *policy)
+static int run(const struct arguments *arguments)
 {
+    const char *const *values = arguments->values;
     struct libbind_step *step = NULL;
     struct libbind_node *node = NULL;
     int status = describe_step(values, &step);
     if (status == STATUS_OK)
         status = describe_node(values, &node);
     if (status == STATUS_OK)
-        status = print_plan(values, node, policy, step);
+        status = print_plan(values, node, arguments->policy, step);
     libbind_node_free(node);
     libbind_step_free(step);
-    return status;
-}
-
-static int run(const struct arguments *arguments)
-{
-    struct libbind_error *error = NULL;
-    struct libbind_policy *policy = libbind_policy_parse(NULL, arguments->policy, &error);
-    if (!policy)
-        return report_error(error);
-    int status = libbind_policy_flags(policy) & LIBBIND_POLICY_HELP
-                     ? print_text(libbind_policy_help(&error), &error)
-                     : plan_step(arguments->values, policy);
-    libbind_policy_free(policy);
     return status;
 }
 

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <libbind.h>
+#include <stdio.h>
 
 enum status {
     STATUS_OK = 0,
     STATUS_UNMET = 1,
     STATUS_INVALID = 2,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
 };
 
 /* Prints one line in one write, with control characters replaced, and returns `status`. */
@@ -18,4 +21,4 @@ int report_error(struct libbind_error *error);
 int report_no_memory(void);
 
 /* Prints and frees a library function's `text`, or reports `*error` if that is NULL. */
-int print_text(char *text, struct libbind_error **error);
+int print_text(FILE *stream, char *text, struct libbind_error **error);

@@ -1,6 +1,8 @@
 /* bind-policy show: what the kernel and the environment hold for this process. It asks no plan. */
 #include "arguments.h"
 #include "commands.h"
+#include "launchers.h"
+#include "process.h"
 #include "report.h"
 
 #include <ctype.h>
@@ -59,22 +61,17 @@ static void put_text(FILE *line, const char *text)
         fprintf(line, isgraph(*c) && *c != '\\' ? "%c" : "\\x%02x", *c);
 }
 
-static void put_list(FILE *line, const char *name, const struct bitmask *mask)
+/* Frees `set`, which is NULL if it could not be had. */
+static int put_list(FILE *line, const char *name, hwloc_bitmap_t set)
 {
-    const char *separator = "";
-    fprintf(line, " %s=", name);
-    for (unsigned first = 0; first < mask->size; first++) {
-        if (!numa_bitmask_isbitset(mask, first))
-            continue;
-        unsigned last = first;
-        while (numa_bitmask_isbitset(mask, last + 1))
-            last++;
-        fprintf(line, "%s%u", separator, first);
-        if (last > first)
-            fprintf(line, "-%u", last);
-        separator = ",";
-        first = last;
-    }
+    char *list;
+    int length = set ? hwloc_bitmap_list_asprintf(&list, set) : -1;
+    hwloc_bitmap_free(set);
+    if (length < 0)
+        return report(STATUS_UNMET, "cannot read the %s: %s", name, strerror(errno));
+    fprintf(line, " %s=%s", name, list);
+    free(list);
+    return STATUS_OK;
 }
 
 static void put_identity(FILE *line)
@@ -82,38 +79,26 @@ static void put_identity(FILE *line)
     struct utsname host;
     uname(&host);
     const char *node = getenv("SLURMD_NODENAME");
-    const char *rank = getenv("SLURM_PROCID");
+    const char *rank = launch_rank();
     fputs("host=", line);
     put_text(line, node ? node : host.nodename);
     fputs(" rank=", line);
     put_text(line, rank ? rank : "0");
 }
 
-static int put_cpus(FILE *line)
-{
-    struct bitmask *cpus = numa_allocate_cpumask();
-    int status = STATUS_OK;
-    if (numa_sched_getaffinity(0, cpus) < 0)
-        status = report(STATUS_UNMET, "cannot read the CPU mask: %s", strerror(errno));
-    put_list(line, "cpus", cpus);
-    numa_bitmask_free(cpus);
-    return status;
-}
-
 /* A policy that names no nodes may use all that the cpuset allows, so those are shown. */
-static void put_memory(FILE *line)
+static int put_memory(FILE *line)
 {
+    /* The call fails on a kernel without NUMA, and in a container that filters it. */
     struct bitmask *nodes = numa_allocate_nodemask();
     int mode;
-    if (get_mempolicy(&mode, nodes->maskp, nodes->size + 1, NULL, 0) != 0) {
-        /* A kernel without NUMA, or a container that filters the call. */
-        fputs(" mem=unknown nodes=", line);
-    } else {
-        unsigned index = mode & MEMORY_MODE_BITS;
-        fprintf(line, " mem=%s", index < COUNT(memory_modes) ? memory_modes[index] : "unknown");
-        put_list(line, "nodes", numa_bitmask_weight(nodes) ? nodes : numa_all_nodes_ptr);
-    }
+    bool known = get_mempolicy(&mode, nodes->maskp, nodes->size + 1, NULL, 0) == 0 &&
+                 (mode & MEMORY_MODE_BITS) < (int)COUNT(memory_modes);
+    fprintf(line, " mem=%s", known ? memory_modes[mode & MEMORY_MODE_BITS] : "unknown");
+    int status =
+        put_list(line, "nodes", bitmap_of(numa_bitmask_weight(nodes) ? nodes : numa_all_nodes_ptr));
     numa_bitmask_free(nodes);
+    return status;
 }
 
 static int put_variables(FILE *line)
@@ -143,8 +128,9 @@ static int run(const struct arguments *arguments)
         return report_no_memory();
 
     put_identity(line);
-    int status = put_cpus(line);
-    put_memory(line);
+    int status = put_list(line, "cpus", process_cpus(0));
+    if (status == STATUS_OK)
+        status = put_memory(line);
     if (status == STATUS_OK)
         status = put_variables(line);
     fputc('\n', line);

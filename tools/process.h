@@ -1,0 +1,26 @@
+/* What the kernel tells of other processes. One that is gone or hidden has nothing to tell. */
+#pragma once
+
+#include <hwloc.h>
+#include <numa.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Returns the parent, or 0. */
+pid_t process_parent(pid_t pid);
+
+/* Whether the process's name matches an fnmatch() pattern, with FNM_EXTMATCH. */
+bool process_is_named(pid_t pid, const char *pattern);
+
+/* Whether the process started with each of these variables as the caller has it, set or not. A NULL
+ * name is passed over. */
+bool process_shares_variables(pid_t pid, const char *const *names, size_t count);
+
+/* Returns the argument that follows `option` on its command line, or NULL. The caller frees it. */
+char *process_option(pid_t pid, const char *option);
+
+/* Returns the CPUs that the process may run on, or NULL with errno set. The caller frees them. */
+hwloc_bitmap_t process_cpus(pid_t pid);
+
+/* Returns a copy of one of libnuma's masks, or NULL. The caller frees it. */
+hwloc_bitmap_t bitmap_of(const struct bitmask *mask);
