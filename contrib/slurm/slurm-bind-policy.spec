@@ -10,6 +10,7 @@ License:        MIT
 Source0:        libbind-%{version}.tar.xz
 
 BuildRequires:  gcc
+BuildRequires:  libpsm2-devel
 BuildRequires:  meson >= 0.61
 BuildRequires:  pkgconfig(hwloc) >= 2.2
 BuildRequires:  pkgconfig(jansson)

@@ -1,4 +1,4 @@
-# The stand-in driver must behave as the tests of sharing assume.
+# The rigs must behave as the other tests assume.
 
 load ../helpers
 
@@ -40,4 +40,13 @@ free_contexts_are() {
     run endpoints 1
     assert_failure
     assert_contains 'FAIL endpoint #1'
+}
+
+@test "the cluster runs a step on two nodes, and leaves nothing behind" {
+    export TMPDIR=$BATS_TEST_TMPDIR/tmp
+    mkdir "$TMPDIR"
+    run "$RIGS/cluster" -p "required $PLUGIN" run srun -N2 "$BIND_POLICY" show 3>&-
+    assert_success
+    assert_equal "${#lines[@]}" 2
+    assert_equal "$(ls -A "$TMPDIR")" ''
 }
