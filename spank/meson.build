@@ -1,0 +1,34 @@
+# These make no call to Slurm, so the unit tests and the fuzzers can link them.
+spank_pure_sources = files('allocation.c', 'exchange.c', 'lists.c', 'mpibind.c', 'site.c')
+spank_include = include_directories('.')
+
+# Not every installation of Slurm has a pkg-config file.
+slurm = dependency('slurm', required: false).partial_dependency(compile_args: true)
+have_slurm = cc.has_header('slurm/spank.h', dependencies: slurm, required: get_option('slurm'))
+if not have_slurm
+  subdir_done()
+endif
+
+spank_version_script = meson.current_source_dir() / 'bind_policy.map'
+bind_policy_plugin = shared_module(
+  'bind_policy',
+  spank_pure_sources,
+  'binding.c',
+  'controller.c',
+  'gpus.c',
+  'job.c',
+  'local.c',
+  'options.c',
+  'plugin.c',
+  'remote.c',
+  'report.c',
+  'request.c',
+  'step.c',
+  'task.c',
+  name_prefix: '',
+  dependencies: [libbind_static_dep, slurm],
+  link_args: '-Wl,--version-script=' + spank_version_script,
+  link_depends: spank_version_script,
+  install: true,
+  install_dir: get_option('libdir') / 'slurm',
+)

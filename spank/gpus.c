@@ -1,0 +1,99 @@
+/* The step's GPUs. Slurm divides them among tasks (--gpus-per-task, --gpu-bind) only after the
+ * fork, and tells each task no more than its own part, so the tasks tell one another. */
+#include "launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* slurmstepd releases all its tasks at once, so this passes only if one has died. */
+    EXCHANGE_MILLISECONDS = 10000
+};
+
+/* Inside a device cgroup Slurm numbers a runtime's devices from 0, and otherwise as the node does.
+ * Where the two agree, the answer makes no difference. */
+static bool are_confined(spank_t spank, const struct numbers *gpus)
+{
+    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                        "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"};
+    struct numbers from_zero = {0};
+    for (unsigned i = numbers_count(gpus); i-- > 0;)
+        numbers_add(&from_zero, i);
+
+    bool confined = false;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        struct numbers visible;
+        if (!numbers_parse(&visible, job_variable(spank, names[i])))
+            continue;
+        if (numbers_equal(&visible, gpus))
+            return false;
+        confined |= numbers_equal(&visible, &from_zero);
+    }
+    return confined;
+}
+
+int gpus_describe(spank_t spank, struct launch *launch, struct libbind_error **error)
+{
+    struct numbers *gpus = &launch->gpus;
+    unsigned on_node = libbind_node_count(launch->node, LIBBIND_PART_GPU);
+    /* Slurm may count what we do not see, such as MIG instances; its numbers are then not ours. */
+    if (!numbers_parse(gpus, job_variable(spank, "SLURM_STEP_GPUS")) ||
+        numbers_next(gpus, on_node) < MAX_NUMBERS)
+        *gpus = (struct numbers){0};
+
+    unsigned count = numbers_count(gpus);
+    if (count > 1 && !launch->request.off) {
+        launch->exchange = exchange_new(launch->job.tasks, count);
+        if (!launch->exchange)
+            return -1;
+    }
+    char *list = numbers_text(gpus);
+    int result = list ? libbind_step_set_text(launch->step, LIBBIND_STEP_GPUS, list, error) : -1;
+    free(list);
+    if (result < 0)
+        return -1;
+    return libbind_step_set_number(launch->step, LIBBIND_STEP_GPUS_CONFINED,
+                                   are_confined(spank, gpus), error);
+}
+
+/* Whether the user gave --gpu-bind, which is kept even where it leaves every task every GPU. But
+ * --gpu-bind=none is also the way to free the GPUs for a gpu= of the job's own. */
+static bool asked_for_binding(spank_t spank, const struct launch *launch)
+{
+    const char *binding = job_variable(spank, "SLURMD_TRES_BIND");
+    const char *gpu = binding ? strstr(binding, "gpu:") : NULL;
+    return gpu && !(launch->request.asks_gpus && strstr(gpu, "none"));
+}
+
+bool gpus_are_bound(spank_t spank, struct launch *launch, unsigned task, bool *known)
+{
+    struct numbers own;
+    numbers_parse(&own, job_variable(spank, "SLURM_STEP_GPUS"));
+    unsigned char *row = exchange_row(launch->exchange, task);
+    for (unsigned gpu = numbers_next(&launch->gpus, 0); gpu < MAX_NUMBERS;
+         gpu = numbers_next(&launch->gpus, gpu + 1))
+        *row++ = numbers_has(&own, gpu);
+
+    *known = exchange_wait(launch->exchange, EXCHANGE_MILLISECONDS);
+    size_t size = (size_t)launch->job.tasks * numbers_count(&launch->gpus);
+    return !*known || asked_for_binding(spank, launch) ||
+           memchr(exchange_row(launch->exchange, 0), false, size);
+}
+
+int gpus_describe_tasks(struct launch *launch, struct libbind_error **error)
+{
+    int result = 0;
+    for (unsigned task = 0; result == 0 && task < launch->job.tasks; task++) {
+        const unsigned char *row = exchange_row(launch->exchange, task);
+        struct numbers own = {0};
+        for (unsigned gpu = numbers_next(&launch->gpus, 0); gpu < MAX_NUMBERS;
+             gpu = numbers_next(&launch->gpus, gpu + 1)) {
+            if (*row++)
+                numbers_add(&own, gpu);
+        }
+        char *list = numbers_text(&own);
+        result = list ? libbind_step_set_task_gpus(launch->step, task, list, error) : -1;
+        free(list);
+    }
+    return result;
+}

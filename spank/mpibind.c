@@ -1,0 +1,93 @@
+#include "mpibind.h"
+
+#include "lists.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_OPTION_LENGTH = 4096
+};
+
+/* As in mpibind, the last word about each of these holds. */
+enum topic {
+    MODE,
+    GPU,
+    VERBOSE,
+    NOTHING, /* what the word asks for is how we behave anyway, or has no counterpart */
+    TOPICS,
+};
+
+static const struct {
+    const char *theirs;
+    enum topic topic;
+    const char *ours;
+} words[] = {
+    {"on", MODE, "auto"},
+    {"off", MODE, "off"},
+    {"gpu", GPU, "gpu=split"},
+    {"gpu:1", GPU, "gpu=split"},
+    {"gpu:0", GPU, "gpu=off"},
+    {"visdevs", GPU, "gpu=all"},
+    {"v", VERBOSE, "verbose"},
+    {"v:0", VERBOSE, ""},
+    {"v:1", VERBOSE, "verbose"},
+    {"v:2", VERBOSE, "verbose"},
+    {"verbose", VERBOSE, "verbose"},
+    {"debug", VERBOSE, "verbose"},
+    {"greedy", NOTHING, ""},
+    {"greedy:0", NOTHING, ""},
+    {"greedy:1", NOTHING, ""},
+    {"omp_places", NOTHING, ""},
+    {"omp_proc_bind", NOTHING, ""},
+};
+
+static bool translate(const char *word, const char *chosen[TOPICS], unsigned *smt)
+{
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcmp(word, words[i].theirs) == 0) {
+            chosen[words[i].topic] = words[i].ours;
+            return true;
+        }
+    }
+    return strncmp(word, "smt:", 4) == 0 && parse_count(word + 4, smt) && *smt > 0;
+}
+
+bool mpibind_option_policy(const char *option, char **policy)
+{
+    char copy[MAX_OPTION_LENGTH + 1];
+    if (snprintf(copy, sizeof copy, "%s", option) > MAX_OPTION_LENGTH)
+        return false;
+
+    const char *chosen[TOPICS] = {[MODE] = "", [VERBOSE] = ""};
+    unsigned smt = 0;
+    char *rest;
+    for (char *word = strtok_r(copy, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest)) {
+        if (!translate(word, chosen, &smt))
+            return false;
+    }
+    /* A script that turns mpibind on counts on each task seeing only its own GPUs. */
+    if (!chosen[GPU])
+        chosen[GPU] = strcmp(chosen[MODE], "auto") == 0 ? "gpu=split" : "";
+
+    /* A precision of 0 prints nothing for 0. The policy's parser passes over empty words. */
+    if (asprintf(policy, "%s,%s,%s,%s%.0u", chosen[MODE], chosen[GPU], chosen[VERBOSE],
+                 smt ? "smt=" : "", smt) < 0)
+        *policy = NULL;
+    return true;
+}
+
+bool mpibind_restrict_policy(const char *list, const char *type, char **policy)
+{
+    bool memory = type && strcmp(type, "mem") == 0;
+    struct numbers numbers;
+    if ((type && !memory && strcmp(type, "cpu") != 0) || !numbers_parse(&numbers, list) || !*list)
+        return false;
+
+    char *folded = numbers_text(&numbers);
+    if (!folded || asprintf(policy, "%s=%s", memory ? "numa" : "cpus", folded) < 0)
+        *policy = NULL;
+    free(folded);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* The plugin's part in slurmstepd, hook by hook. Only remote_task_init() can fail: from any other
+ * hook, a failure drains the node. */
+#pragma once
+
+#include "site.h"
+
+#include <slurm/spank.h>
+
+/* As root, and unheard by the user. */
+void remote_prepare(spank_t spank, const struct site *site);
+
+/* With the user's rights, in the step's cpuset, before the tasks are forked. */
+void remote_plan(spank_t spank);
+
+int remote_task_init(spank_t spank);
+void remote_exit(void);
