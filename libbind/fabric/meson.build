@@ -1,0 +1,18 @@
+libbind_sources += files(
+  'assign.c',
+  'budget.c',
+  'claims.c',
+  'fabric.c',
+  'groups.c',
+  'key.c',
+  'ledger.c',
+  'mca-files.c',
+  'mux.c',
+  'notes.c',
+  'openmpi.c',
+  'opx.c',
+  'psm2.c',
+  'record.c',
+  'supply.c',
+  'tcp.c',
+)

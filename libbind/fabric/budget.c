@@ -1,0 +1,114 @@
+/* How many endpoints go on a context. */
+#include "fabric.h"
+
+static unsigned long long endpoints_needed(const struct libbind_plan *plan)
+{
+    return (unsigned long long)plan->task_count * plan->fabric->demand.endpoints;
+}
+
+unsigned budget_largest_size(const struct fabric_plan *fabric)
+{
+    if (fabric->demand.obstacle)
+        return 1;
+    if (fabric->demand.group_size)
+        return fabric->demand.group_size;
+    return fabric->declared ? MAX_GROUP_SIZE : SAFE_GROUP_SIZE;
+}
+
+/* The step's cores' proportion of the contexts, or as many more as sharing safely needs. */
+static unsigned find_allowance(const struct libbind_plan *plan)
+{
+    const struct libbind_node *node = plan->node;
+    const struct fabric_plan *fabric = plan->fabric;
+    unsigned long long contexts = 0;
+
+    if (!fabric->declared || fabric->demand.obstacle || !node->contexts_known ||
+        plan->step_cores >= node->core_count)
+        return 0;
+    for (unsigned unit = 0; unit < node->unit_count; unit++)
+        if (unit_is_active(node, unit))
+            contexts += node->units[unit].contexts;
+    if (fabric->supplies[0].unit == NONE)
+        contexts = fabric->supplies[0].contexts;
+
+    unsigned long long allowance = contexts * plan->step_cores / node->core_count;
+    unsigned long long fewest =
+        divide_up(endpoints_needed(plan), least_of(budget_largest_size(fabric), SAFE_GROUP_SIZE));
+    if (allowance < fewest)
+        allowance = fewest;
+    return allowance < endpoints_needed(plan) ? least_of((unsigned)allowance, MAX_TASKS) : 0;
+}
+
+/* Whether `a` loses less by giving up a context than `b` does. */
+static bool is_less_crowded(const struct supply *a, const struct supply *b)
+{
+    return (unsigned long long)a->wanted * b->room <= (unsigned long long)b->wanted * a->room;
+}
+
+/* Cuts the room down to the allowance, keeping most where the tasks are. */
+static void keep_to_allowance(struct fabric_plan *fabric)
+{
+    unsigned long long room = 0;
+
+    for (unsigned i = 0; i < fabric->supply_count; i++) {
+        struct supply *supply = &fabric->supplies[i];
+
+        supply->room = least_of(supply->room, fabric->allowance);
+        room += supply->room;
+    }
+    for (; room > fabric->allowance; room--) {
+        struct supply *giver = &fabric->supplies[0];
+
+        for (unsigned i = 1; i < fabric->supply_count; i++)
+            if (fabric->supplies[i].room &&
+                (!giver->room || is_less_crowded(&fabric->supplies[i], giver)))
+                giver = &fabric->supplies[i];
+        giver->room--;
+    }
+    for (unsigned i = 0; i < fabric->supply_count; i++)
+        fabric->supplies[i].group_room =
+            least_of(fabric->supplies[i].group_room, fabric->supplies[i].room);
+}
+
+static unsigned first_fitting_size(const struct libbind_plan *plan, unsigned smallest)
+{
+    const struct fabric_plan *fabric = plan->fabric;
+    unsigned largest = budget_largest_size(fabric);
+
+    for (unsigned size = least_of(smallest, largest); size <= largest; size++) {
+        if (size > 1 && fabric->demand.group_size && size != fabric->demand.group_size)
+            continue;
+        if (total_capacity(fabric, size) >= plan->task_count)
+            return size;
+    }
+    return 0;
+}
+
+bool budget_settle(const struct libbind_plan *plan)
+{
+    struct fabric_plan *fabric = plan->fabric;
+    const struct demand *demand = &fabric->demand;
+    unsigned smallest = most_of(plan->policy.share, 1);
+
+    fabric->size = first_fitting_size(plan, smallest);
+    if (fabric->size == 0)
+        return false;
+    fabric->fills_groups = fabric->size > 1 && (smallest > 1 || demand->group_size);
+
+    fabric->allowance = find_allowance(plan);
+    if (fabric->allowance == 0)
+        return true;
+
+    unsigned size = (unsigned)divide_up(endpoints_needed(plan), fabric->allowance);
+    if (fabric->fills_groups || demand->group_size || demand->most_groups ||
+        demand->endpoints > 1) {
+        /* Full groups take no more contexts than the size leaves them. */
+        size = first_fitting_size(plan, most_of(size, fabric->size));
+        fabric->fills_groups = fabric->fills_groups || size > 1;
+    } else if (total_capacity(fabric, size) >= plan->task_count) {
+        keep_to_allowance(fabric);
+        size = first_fitting_size(plan, 1);
+    }
+    fabric->size = most_of(fabric->size, size);
+    return true;
+}
