@@ -52,6 +52,17 @@ static enum gpu_vendor vendor_of(hwloc_obj_t device)
     return VENDOR_COUNT;
 }
 
+static unsigned tiles_of(hwloc_obj_t device)
+{
+    /* The Data Center GPU Max cards that have two stacks. */
+    static const unsigned short two_tiles[] = {0x0b69, 0x0bd4, 0x0bd5, 0x0bd6, 0x0bd7, 0x0bd8};
+
+    for (size_t i = 0; i < COUNT_OF(two_tiles); i++)
+        if (vendor_of(device) == VENDOR_INTEL && device->attr->pcidev.device_id == two_tiles[i])
+            return 2;
+    return 1;
+}
+
 static void add(struct search *search, hwloc_obj_t device, unsigned partition, unsigned rank)
 {
     if (search->count < MAX_GPUS)
@@ -164,6 +175,7 @@ static int fill_table(struct conversion *conversion, struct search *search)
             .vendor = found->vendor,
             .partition = found->partition,
             .number = numbers[found->vendor]++,
+            .tiles = tiles_of(found->device),
         };
     }
     return 0;

@@ -67,6 +67,7 @@ struct gpu {
     enum gpu_vendor vendor;
     unsigned partition; /* NONE for a whole device */
     unsigned number;    /* among the vendor's GPUs, in the order of the vendor's runtime */
+    unsigned tiles;     /* the stacks of an Intel card; 1 for any other GPU */
 };
 
 enum adapter_kind {
@@ -82,6 +83,7 @@ struct adapter {
     char name[ADAPTER_NAME_SIZE];   /* "mlx5_0", "hfi1_0", "hsi2" */
     char device[ADAPTER_NAME_SIZE]; /* as libfabric names it: "mlx5_0", "cxi2"; may be empty */
     unsigned port;                  /* the first active one, from 1 */
+    unsigned rate; /* of that port in Gb/s, for an active ADAPTER_INFINIBAND of a live node; or 0 */
     bool active;
     bool ethernet; /* an OpenFabrics port whose link layer is Ethernet */
     bool eligible; /* by the site's list; true where there is none */

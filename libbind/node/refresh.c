@@ -32,10 +32,14 @@ static void refresh_ports(struct adapter *adapter, struct sysfs *sysfs)
     while (state != NONE && state != PORT_ACTIVE);
     adapter->active = state == PORT_ACTIVE;
     adapter->port = adapter->active ? port : 1;
-    if (adapter->active && adapter->kind == ADAPTER_INFINIBAND)
-        adapter->ethernet = starts_with(
-            sysfs_text(sysfs, OPENFABRICS "%s/ports/%u/link_layer", adapter->name, port),
-            "Ethernet");
+    adapter->rate = 0;
+    if (!adapter->active || adapter->kind != ADAPTER_INFINIBAND)
+        return;
+
+    unsigned rate = sysfs_number(sysfs, OPENFABRICS "%s/ports/%u/rate", adapter->name, port);
+    adapter->rate = rate == NONE ? 0 : rate;
+    adapter->ethernet = starts_with(
+        sysfs_text(sysfs, OPENFABRICS "%s/ports/%u/link_layer", adapter->name, port), "Ethernet");
 }
 
 static void copy_name(const char *name, void *destination)

@@ -22,7 +22,7 @@ unsigned sysfs_parse_number(const char *text)
         return NONE;
 
     unsigned long number = strtoul(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
-    return number < NONE && strchr(": \n", *end) ? (unsigned)number : NONE;
+    return number < NONE && strchr(":. \n", *end) ? (unsigned)number : NONE;
 }
 
 unsigned sysfs_parse_property(const char *table, const char *name)

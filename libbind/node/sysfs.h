@@ -30,8 +30,8 @@ void sysfs_list(struct sysfs *sysfs, void (*visit)(const char *name, void *data)
 
 int sysfs_check(const struct sysfs *sysfs, struct libbind_error **error);
 
-/* Returns the number at the start of "48\n", "0x2f" or "5: LinkUp". Returns NONE for NULL and for
- * anything else, such as the "-1" of an unknown NUMA node. */
+/* Returns the whole number at the start of "48\n", "0x2f", "2.5 Gb/sec" or "5: LinkUp". Returns
+ * NONE for NULL and for anything else, such as the "-1" of an unknown NUMA node. */
 unsigned sysfs_parse_number(const char *text);
 
 /* Returns the number on the line "NAME NUMBER" of a table, or NONE. */
