@@ -13,3 +13,9 @@ bind_policy = executable(
   dependencies: [libbind_static_dep, dependency('jansson', version: '>= 2.11')],
   build_by_default: false,
 )
+
+install_data(
+  'bind-policy.bash',
+  rename: 'bind-policy',
+  install_dir: get_option('datadir') / 'bash-completion' / 'completions',
+)

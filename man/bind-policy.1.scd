@@ -1,0 +1,233 @@
+bind-policy(1)
+
+# NAME
+
+bind-policy - plan, apply and check the binding of a step's tasks
+
+# SYNOPSIS
+
+*bind-policy plan* [_OPTION_...] [_POLICY_]
+
+*bind-policy exec* [_OPTION_...] [_POLICY_] *--* _COMMAND_ [_ARGUMENT_...]
+
+*bind-policy show*
+
+*bind-policy doctor* [_OPTION_...]
+
+*bind-policy* *--help* | *--version*
+
+# DESCRIPTION
+
+*bind-policy* uses the same planner as *srun --bind-policy*. _POLICY_ is written
+in the language of *bind-policy*(7), as one argument or several, and is *auto*
+if left out. Options may stand before or after it. Every command takes *-h* or
+*--help*.
+
+The site's defaults in plugstack.conf are not read. To see a job's plan at such
+a site, give the site's words first.
+
+# PLAN
+
+Prints where a step's tasks would run, and why. It changes nothing.
+
+On this machine the step has the caller's own CPUs and memory nodes, and is
+planned round the fabric contexts that other steps have claimed. With
+*--topology* it has the whole of that node. In both cases the caller's
+environment stands for the job's.
+
+*-n*, *--ntasks* _N_
+	The tasks on the node, up to 65,536. The default is 1.
+
+*-c*, *--cpus-per-task* _N_
+	The CPUs for each task, as with srun.
+
+*--topology* _XML_|_TEXT_
+	Plan for another machine, given as a file from *lstopo* or as an hwloc
+	synthetic description.
+
+*--cpus* _LIST_
+	The step's CPUs, by OS number, such as 0-3,8. The step keeps every GPU.
+
+*--gpus* _LIST_
+	The step's GPUs, counting the node's from 0.
+
+*--adapters* _NAMES_
+	Use only these fabric adapters: names or shell patterns, separated by commas.
+
+*--contexts* _N_[,_N_...]
+	Each Omni-Path unit's contexts, all free; 0 is a unit that is down. With
+	*--topology*, contexts are budgeted only if this is given.
+
+*--state* _DIR_
+	The plugin's directory for this node; see *FILES*.
+
+*--json*
+	Print JSON instead of the table.
+
+*--svg* _FILE_
+	Also draw the node and its tasks in _FILE_.
+
+The JSON is one object. Later versions may add keys.
+
+```
+{"format": 1,
+ "policy": "auto",
+ "tasks": [{"task": 0, "cpus": "0-3", "threads": 2,
+            "memory": {"policy": "local", "nodes": "0"},
+            "gpus": [], "nics": [],
+            "env": {"OMP_NUM_THREADS": "2"}}],
+ "notes": []}
+```
+
+A GPU is its PCI address, with /0, /1 and so on for partitions. *env* holds only
+the changes to the environment, and null removes a variable. A byte that is not
+UTF-8 appears as U+FFFD.
+
+# EXEC
+
+Binds one task, sets its variables, and runs _COMMAND_ in the same process.
+Start it once for each task, under any launcher. Every task makes the same plan
+for the node and takes its own part. The node's first task prints the plan's
+warnings, or with *verbose* the whole plan, on standard error.
+
+The task's number and the node's count come from the innermost of these
+launchers, as the process tree shows it:
+
+*Open MPI*
+	OMPI_COMM_WORLD_LOCAL_RANK and OMPI_COMM_WORLD_LOCAL_SIZE.
+
+*Hydra* (MPICH and Intel MPI)
+	MPI_LOCALRANKID and MPI_LOCALNRANKS, unless libbind set them.
+
+*Flux*
+	FLUX_TASK_LOCAL_ID, and FLUX_JOB_SIZE on one node. On several nodes each task
+	asks *flux job taskmap*, unless *-n* is given.
+
+*PALS*
+	PALS_LOCAL_RANKID and PALS_LOCAL_SIZE.
+
+*torchrun*
+	LOCAL_RANK and LOCAL_WORLD_SIZE.
+
+*Slurm*
+	SLURM_LOCALID and SLURM_GTIDS. A batch script is one task, of the size that
+	*sbatch -c* gave.
+
+With no launcher the step is one task. The options override what is found:
+
+*-n*, *--ntasks* _N_
+	The tasks on this node.
+
+*-r*, *--local-rank* _N_
+	This task's number among them, from 0. No launcher is then looked for.
+
+*-c*, *--cpus-per-task* _N_
+	The CPUs for each task.
+
+*--cpus* _LIST_
+	The step's CPUs on this node.
+
+*--name* _TEXT_
+	The step's name, from which its fabric key is made. It should be the same for
+	all the step's tasks and differ from any other step's.
+
+*--state* _DIR_
+	The plugin's directory for this node; see *FILES*.
+
+A launcher may have bound the task already. Under Open MPI, Hydra, Flux and
+torchrun, the step's CPUs are those of the launcher's own process, so its binding
+is replaced. Under Slurm they are the masks that Slurm gave the node's tasks,
+taken together. Where the step's CPUs cannot be told from other jobs', *exec*
+refuses, and names the option that turns the launcher's binding off. In a
+container that hides the launcher's process, turn its binding off or give
+*--cpus*.
+
+Intel MPI can bind again in MPI_Init; set I_MPI_PIN=off.
+
+*exec* plans round the claims of Slurm steps but makes none, since only root
+writes the ledger. It does not count contexts that are in use without a claim,
+because the step's own first tasks would change that count for the rest.
+
+# SHOW
+
+Prints one line of what the kernel and the environment hold for the calling
+process. It consults no plan, so it checks any launcher's binding.
+
+```
+host=n1 rank=3 cpus=6-7 mem=bind nodes=0 OMP_NUM_THREADS=2
+```
+
+*rank* is the launcher's, over all nodes. *mem* is the kernel's policy:
+*default* and *local* both place a page on the node that first touches it.
+*nodes* lists the policy's nodes or, if it has none, all that are allowed.
+Whichever thread, GPU, adapter and fabric variables are set come last. A space,
+a backslash or a byte that is not printable ASCII appears as \\xNN.
+
+# DOCTOR
+
+Checks this node's installation and fabric.
+
+# EXIT STATUS
+
+*0*
+	Success.
+
+*1*
+	The request cannot be met, or the output cannot be written.
+
+*2*
+	A wrong call or policy, or a number past a limit.
+
+*exec* exits as _COMMAND_ does; with 127 if that is not found, and 126 if it
+cannot be run.
+
+# ENVIRONMENT
+
+*HFI_SYSFS_PATH*
+	The sysfs directory of Omni-Path unit 0, as for libpsm2.
+
+*SLURMD_NODENAME*
+	The node's name in Slurm. The default is the short host name.
+
+*TMPDIR*
+	Where *exec* keeps its own cache. The default is /tmp.
+
+# FILES
+
+/run/bind-policy/_NODENAME_
+	The plugin's description of the node and its ledger of claims. Give *--state*
+	if the site has moved it.
+
+$TMPDIR/bind-policy-_UID_-_HOST_
+	The description of the node that *exec* shares among a user's tasks where the
+	plugin has none. It can be deleted at any time.
+
+# EXAMPLES
+
+Plan eight tasks on a two-socket machine, keeping a core of each socket free:
+
+```
+$ bind-policy plan -n 8 --topology 'pack:2 [numa] core:17 pu:2' reserve=1:socket
+```
+
+Draw a plan for a node from its topology file:
+
+```
+$ bind-policy plan -n 4 --topology node.xml --svg plan.svg gpu=split
+```
+
+See what a step really gets:
+
+```
+$ srun -n 4 bind-policy show
+```
+
+Bind the ranks of an MPI launcher:
+
+```
+$ mpirun -n 2 bind-policy exec mem=bind -- ./app
+```
+
+# SEE ALSO
+
+*srun*(1), *lstopo*(1), *libbind*(3), *bind-policy*(7), *bind_policy*(8)

@@ -1,0 +1,275 @@
+libbind(3)
+
+# NAME
+
+libbind - choose CPUs, memory, GPUs and fabric contexts for a step's tasks
+
+# SYNOPSIS
+
+*#include <libbind.h>*
+
+Compile and link with the flags from *pkg-config --cflags --libs libbind*. The
+header serves C and C++, and gives each prototype in full.
+
+# DESCRIPTION
+
+A launcher parses a _policy_, describes the _node_ and the _step_ that it will
+start there, and makes one _plan_. Each task then applies its part of the plan
+and takes its environment.
+
+A function that takes _error_ returns NULL or -1 when it fails and, unless
+_error_ is NULL, stores there an error that the caller frees. The library never
+prints, exits or aborts.
+
+Every type is opaque. Arguments are copied or only read, unless said to be
+borrowed. A returned *char \** or *char \*\** is the caller's, to pass to *free*(3);
+a *const char \** belongs to its object. Every freeing function accepts NULL.
+
+There is no global state. Any number of threads may use one object through const
+pointers.
+
+A _list_ is in the kernel's form, such as 0-3,8.
+
+## Version and errors
+
+*libbind_version*()
+	Returns the library's version.
+
+*libbind_error_code*(_error_)
+	Returns *LIBBIND_ERROR_UNMET* for a sound request that this node or step cannot
+	meet, *LIBBIND_ERROR_INVALID* for a wrong call, policy or topology or a number
+	past a limit, *LIBBIND_ERROR_SYSTEM* for a failed system call, or
+	*LIBBIND_ERROR_MEMORY*.
+
+*libbind_error_message*(_error_)
+	Returns one line of printable text, fit to show the user.
+
+*libbind_error_free*(_error_)
+	Frees an error.
+
+## The policy
+
+*libbind_policy_parse*(_site_, _text_, _error_)
+	Parses a job's _text_, in the language of *bind-policy*(7), over the _site_'s
+	policy. Either may be NULL.
+
+*libbind_policy_flags*(_policy_)
+	Returns those that hold of *LIBBIND_POLICY_OFF*, *LIBBIND_POLICY_VERBOSE* and
+	*LIBBIND_POLICY_HELP*, for those words; *LIBBIND_POLICY_ASKS*, if the job gave
+	any word but the last two; and *LIBBIND_POLICY_DECLARES*, if the step declares
+	that it uses the fabric. Printing the plan or the help is the launcher's part.
+
+*libbind_policy_text*(_policy_, _error_)
+	Returns the words in a fixed order and spelling.
+
+*libbind_policy_help*(_error_)
+	Returns the table of all the words.
+
+*libbind_policy_free*(_policy_)
+	Frees a policy.
+
+## The node
+
+*libbind_node_discover*(_cache_, _error_)
+	Describes this whole machine, with the present state of its links and contexts.
+	_cache_ is NULL, or a directory that saves discovering the machine again.
+
+*libbind_node_load*(_topology_, _error_)
+	Describes any machine, from the path of an hwloc XML file or an hwloc synthetic
+	description.
+
+*libbind_node_from_hwloc*(_topology_, _error_)
+	Describes the machine of an hwloc topology that the launcher has loaded, which
+	is not needed afterwards.
+
+*libbind_node_set_contexts*(_node_, _contexts_, _units_, _error_)
+	Gives each Omni-Path unit's contexts, all free. 0 marks a unit that is down.
+
+*libbind_node_set_adapters*(_node_, _names_, _error_)
+	Makes only these adapters eligible: names or *fnmatch*(3) patterns, separated
+	by commas.
+
+*libbind_node_count*(_node_, _part_)
+	Counts *LIBBIND_PART_CPU* (hardware threads), *LIBBIND_PART_CORE*,
+	*LIBBIND_PART_PACKAGE*, *LIBBIND_PART_GPU* or *LIBBIND_PART_UNIT* (Omni-Path
+	units).
+
+*libbind_node_cpus*(_node_, _part_, _indexes_, _error_)
+	Returns the list of the CPUs, by OS number, in or beside the parts that
+	_indexes_ lists. Parts count from 0 in hwloc's order.
+
+*libbind_node_unit*(_node_, _unit_, _field_)
+	Returns *LIBBIND_UNIT_ACTIVE*, *LIBBIND_UNIT_CONTEXTS* or
+	*LIBBIND_UNIT_FREE_CONTEXTS* of a unit; 0 where it is not known.
+
+*libbind_node_free*(_node_)
+	Frees a node.
+
+## The step
+
+*libbind_step_new*(_tasks_, _error_)
+	Makes a step that has the whole node and an empty environment.
+
+*libbind_step_inherit*(_step_, _error_)
+	Gives the step the calling thread's CPUs, memory nodes, environment and user.
+
+*libbind_step_set_environment*(_step_, _environment_, _error_)
+	Copies the job's environment. The plan keeps the variables that the user set.
+
+*libbind_step_set_text*(_step_, _field_, _value_, _error_)
+	Sets one of these:
+
+	- *LIBBIND_STEP_CPUS*, *LIBBIND_STEP_MEMORY*: the lists of the step's CPUs and
+	  NUMA nodes, by OS number.
+	- *LIBBIND_STEP_GPUS*: the list of its GPUs, counting the node's from 0; empty
+	  for none.
+	- *LIBBIND_STEP_NAME*: the same on all the step's nodes, and unlike any other
+	  step's. The fabric key is made from it.
+	- *LIBBIND_STEP_PROGRAM*: what the tasks run. Another launcher gets no thread or
+	  rank variables unless the policy asks.
+	- *LIBBIND_STEP_LAUNCHERS*: more programs that are launchers, separated by
+	  commas.
+	- *LIBBIND_STEP_RESERVE*: a value of *reserve* that no policy can take back.
+	- *LIBBIND_STEP_MUX*: the multiplexer's path, if not the installed one.
+
+*libbind_step_set_number*(_step_, _field_, _value_, _error_)
+	Sets one of these:
+
+	- *LIBBIND_STEP_CPUS_PER_TASK*: as the user gave it, or 0.
+	- *LIBBIND_STEP_THREADS_PER_CORE*: the most to use, or 0 for all.
+	- *LIBBIND_STEP_USER*: the tasks' uid.
+	- *LIBBIND_STEP_NODES*: the nodes that the whole step spans, or 0 if not known.
+	- *LIBBIND_STEP_KEEP_CPUS*, *LIBBIND_STEP_KEEP_MEMORY*,
+	  *LIBBIND_STEP_KEEP_GPUS*: 1 if the user binds these, and the plan is to leave
+	  them.
+	- *LIBBIND_STEP_GPUS_CONFINED*: 1 if a device cgroup hides all GPUs but the
+	  step's.
+
+*libbind_step_set_task_cpus*(_step_, _task_, _cpus_, _error_)
+	Gives the list of CPUs that the user bound a task to. The rest of the plan fits
+	round it.
+
+*libbind_step_set_task_gpus*(_step_, _task_, _gpus_, _error_)
+	Does the same for its GPUs.
+
+*libbind_step_set_claims*(_step_, _claims_)
+	Plans the step round what other steps were promised. _claims_ is borrowed.
+
+*libbind_step_free*(_step_)
+	Frees a step.
+
+## The plan
+
+*libbind_plan_new*(_node_, _policy_, _step_, _error_)
+	Plans a step, with no I/O and always with the same result. _node_ and _step_
+	are borrowed, and must stay unchanged while the plan lives.
+
+*libbind_plan_apply*(_plan_, _task_)
+	Binds the calling thread's CPUs and memory. It allocates nothing, and is safe
+	between *fork*(2) and *execve*(2) in a parent that has threads. Returns 0, or an
+	errno value with the binding left as it was.
+
+*libbind_plan_environment*(_plan_, _task_, _error_)
+	Returns a task's whole environment, for *execve*(2). This allocates, so a
+	parent with threads calls it before *fork*(2). One *free*(3) frees the strings
+	too.
+
+*libbind_plan_variables*(_plan_, _task_, _error_)
+	Returns only the changes, likewise: NAME=VALUE sets a variable, and a bare NAME
+	removes one.
+
+*libbind_plan_tasks*(_plan_)
+	Returns the number of tasks.
+
+*libbind_plan_threads*(_plan_, _task_)
+	Returns a task's thread count, or 0 if the plan has none for it.
+
+*libbind_plan_task*(_plan_, _task_, _field_, _error_)
+	Returns as text *LIBBIND_TASK_CPUS*, *LIBBIND_TASK_MEMORY_POLICY*,
+	*LIBBIND_TASK_MEMORY_NODES*, *LIBBIND_TASK_GPUS* (PCI addresses) or
+	*LIBBIND_TASK_ADAPTERS* (names).
+
+*libbind_plan_note*(_plan_, _index_, _kind_)
+	Returns a note, or NULL past the last. Show the user every
+	*LIBBIND_NOTE_WARNING*, and a *LIBBIND_NOTE_REASON* on request. _kind_ may be
+	NULL.
+
+*libbind_plan_table*(_plan_, _error_)
+	Returns the plan as a table, with its notes.
+
+*libbind_plan_svg*(_plan_, _error_)
+	Returns a picture of the node and its tasks.
+
+*libbind_plan_free*(_plan_)
+	Frees a plan.
+
+## The ledger
+
+The ledger records the fabric contexts promised to each step on a node.
+
+*libbind_ledger_open*(_directory_, _error_)
+	Opens the ledger for one step, creating it if need be. This alone needs the
+	right to write in _directory_.
+
+*libbind_ledger_plan*(_ledger_, _node_, _policy_, _step_, _error_)
+	Plans round the ledger's claims and the contexts now in use, which it reads
+	into _node_, and records the claim of a declared step. It waits at most a
+	second. A fault of the ledger becomes a warning in the plan.
+
+*libbind_ledger_close*(_ledger_)
+	Ends the step's claim, as the end of the process would, and frees _ledger_.
+
+*libbind_claims_read*(_directory_, _error_)
+	Reads the live claims, as any user may. A ledger that does not exist has none.
+
+*libbind_claims_holder*(_claims_, _index_, _user_)
+	Returns the name of the step that holds a claim, or NULL past the last. _user_
+	may be NULL.
+
+*libbind_claims_contexts*(_claims_, _index_, _unit_)
+	Returns the contexts of a unit in which a claim has a place.
+
+*libbind_claims_promised*(_claims_, _unit_)
+	Returns the contexts of a unit that are promised to any step.
+
+*libbind_claims_free*(_claims_)
+	Frees the claims.
+
+# EXAMPLES
+
+This program binds itself as the first of two tasks, and shows the result.
+examples/launch.c in the sources is a complete launcher.
+
+```
+#include <libbind.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int main(void)
+{
+    struct libbind_error *error = NULL;
+    struct libbind_policy *policy;
+    struct libbind_node *node;
+    struct libbind_step *step;
+    struct libbind_plan *plan;
+    char **environment;
+
+    if (!(policy = libbind_policy_parse(NULL, "threads=1", &error)) ||
+        !(node = libbind_node_discover(NULL, &error)) ||
+        !(step = libbind_step_new(2, &error)) ||
+        libbind_step_inherit(step, &error) != 0 ||
+        !(plan = libbind_plan_new(node, policy, step, &error)) ||
+        !(environment = libbind_plan_environment(plan, 0, &error))) {
+        puts(libbind_error_message(error));
+        return 1;
+    }
+    if (libbind_plan_apply(plan, 0) == 0)
+        execle("/bin/sh", "sh", "-c", "bind-policy show", NULL, environment);
+    return 1;
+}
+```
+
+# SEE ALSO
+
+*bind-policy*(1), *sched_setaffinity*(2), *set_mempolicy*(2), *bind-policy*(7),
+*hwloc*(7)

@@ -1,0 +1,65 @@
+# Bash completion for bind-policy(1). Commands and options come from the program's own help.
+# shellcheck disable=SC2154 # _init_completion sets cur, prev, words and split
+
+# Prints each word of the first column of the policy's table, with every fixed value.
+_bind_policy_words() {
+    "$1" plan help 2> /dev/null | awk -F '  +' '/^  [a-z]/ {
+        items = split($2, item, ", ")
+        for (i = 1; i <= items; i++) {
+            if (split(item[i], sides, "=") == 1)
+                print item[i]
+            values = split(sides[2], value, "|")
+            for (v = 1; v <= values; v++)
+                if (sides[2] ~ /^[A-Z]/)
+                    print sides[1] "="
+                else if (value[v] ~ /^[a-z]/)
+                    print sides[1] "=" value[v]
+        }
+    }' | sort -u
+}
+
+_bind_policy_policy() {
+    local word=${cur##*,} before
+    before=${cur%"$word"}
+    mapfile -t COMPREPLY < <(compgen -P "$before" -W "$(_bind_policy_words "$1")" -- "$word")
+    # Readline replaces only what follows the last '='.
+    if [[ $cur == *=* && $COMP_WORDBREAKS == *=* ]]; then
+        COMPREPLY=("${COMPREPLY[@]#"${cur%=*}="}")
+    fi
+    compopt -o nospace 2> /dev/null
+}
+
+_bind_policy() {
+    local cur prev words cword split help i
+    _init_completion -s -n : || return
+
+    for ((i = 2; i < COMP_CWORD; i++)); do
+        if [[ ${words[1]} == exec && ${COMP_WORDS[i]} == -- ]]; then
+            _command_offset $((i + 1))
+            return
+        fi
+    done
+    if ((cword == 1)); then
+        help=$("$1" --help | awk '/^  [a-z]/ { print $1 }')
+        mapfile -t COMPREPLY < <(compgen -W "$help --help --version" -- "$cur")
+        return
+    fi
+
+    help=$("$1" "${words[1]}" --help 2> /dev/null)
+    case $prev in
+    --topology | --svg | --plugstack) _filedir ;;
+    --state) _filedir -d ;;
+    *)
+        if [[ $prev == -* && $help =~ \ "$prev"(,\ --[a-z-]+)?\ [A-Z] ]]; then
+            return
+        elif [[ $cur == -* ]]; then
+            help=$(grep -E '^ +-' <<< "$help" | grep -oE -- '--[a-z][a-z-]*')
+            mapfile -t COMPREPLY < <(compgen -W "$help" -- "$cur")
+        elif [[ $help == *'[POLICY]'* ]]; then
+            _bind_policy_policy "$1"
+        fi
+        ;;
+    esac
+}
+
+complete -F _bind_policy bind-policy
