@@ -6,9 +6,30 @@ private_include = include_directories('.')
 mux_path = get_option('prefix') / get_option('libdir') / 'libbind' / 'libbind-mux.so'
 
 libbind_sources = files(
+  'apply.c',
   'base/error.c',
   'base/set.c',
+  'base/strings.c',
   'base/text.c',
+  'memory.c',
+  'openmp.c',
+  'place/cpus.c',
+  'place/crowd.c',
+  'place/divide.c',
+  'place/gpus.c',
+  'place/groups.c',
+  'place/order.c',
+  'place/place.c',
+  'place/pool.c',
+  'place/seats.c',
+  'plan.c',
+  'policy/nearest.c',
+  'policy/parse.c',
+  'policy/policy.c',
+  'policy/words.c',
+  'render/table.c',
+  'step.c',
+  'variables.c',
 )
 subdir('node')
 subdir('devices')

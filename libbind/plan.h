@@ -36,6 +36,8 @@ struct libbind_plan {
     bool sized;      /* by threads= or by CPUs per task */
     bool threads_are_cpus; /* a thread takes a hardware thread, not a core */
 
+    struct set reserved; /* by the site: taken even from masks that are not ours */
+
     struct memory_plan *memory;
 
     /* GPUs, as indexes of the node's */
@@ -52,6 +54,12 @@ struct libbind_plan {
     bool failed; /* a note could not be allocated */
 };
 
+/* Whether a task's mask is known: one that the user binds may not be. */
+static inline bool task_mask_known(const struct libbind_plan *plan, const struct task *task)
+{
+    return !plan->keeps_cpus || task->cpus.first >= plan->usable_cpus;
+}
+
 /* Plans round `claims` in place of the step's own. */
 struct libbind_plan *plan_make(const struct libbind_node *node, const struct libbind_policy *policy,
                                const struct libbind_step *step, const struct libbind_claims *claims,
@@ -61,10 +69,13 @@ struct libbind_plan *plan_make(const struct libbind_node *node, const struct lib
 void plan_note(struct libbind_plan *plan, enum libbind_note kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Refuses a task number that the plan does not have. */
+int plan_check_task(const struct libbind_plan *plan, unsigned task, struct libbind_error **error);
+
 /* Adds the OS numbers of a span of plan.cpus to a set. */
 void plan_cpu_set(const struct libbind_plan *plan, struct span cpus, struct set *set);
 
-/* The stages, in order. Under `off` only place_tasks() runs. */
+/* The stages, in order. Under `off` only place_tasks() and memory_choose() run. */
 
 /* devices/: fills step_gpus, step_gpu_count and gpu_mode. */
 int gpus_choose(struct libbind_plan *plan, struct libbind_error **error);
@@ -72,7 +83,7 @@ int gpus_choose(struct libbind_plan *plan, struct libbind_error **error);
 /* place/: fills the CPU fields, and each task's CPUs, cores, threads and GPUs. */
 int place_tasks(struct libbind_plan *plan, struct libbind_error **error);
 
-/* memory.c */
+/* memory.c: fills plan.memory. */
 int memory_choose(struct libbind_plan *plan, struct libbind_error **error);
 
 /* devices/: fills plan.adapters and each task's span of it. */

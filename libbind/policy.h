@@ -64,7 +64,7 @@ struct libbind_policy {
     enum nic nic;
     enum fabric_mode fabric;
     unsigned endpoints;
-    unsigned share; /* at most 8 */
+    unsigned share;
     unsigned streams;
     enum omp omp;
     unsigned avoid; /* enum avoid */
@@ -80,8 +80,20 @@ static inline bool policy_asks(const struct libbind_policy *policy, enum word wo
     return policy->asked >> word & 1;
 }
 
+/* Whether the job gave a word that changes what is done. */
+static inline bool policy_asks_any(const struct libbind_policy *policy)
+{
+    return policy->asked & ~(1U << WORD_VERBOSE | 1U << WORD_HELP);
+}
+
+/* Parses what follows "reserve=". */
+int reserve_parse(struct reserve *reserve, const char *value, struct libbind_error **error);
+
 /* Whether the step declares that it uses the fabric. */
 bool policy_declares(const struct libbind_policy *policy);
+
+/* Adds a word as it would be typed, after a comma unless the text is empty. */
+void text_add_word(struct text *text, const struct libbind_policy *policy, enum word word);
 
 /* Returns the name of one of a word's values, such as "interleave". */
 const char *policy_value_name(enum word word, unsigned value);

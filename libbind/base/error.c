@@ -21,7 +21,7 @@ int fail_memory(struct libbind_error **error)
     return -1;
 }
 
-static int store(struct libbind_error **error, enum libbind_code code, struct text *text)
+int fail_text(struct libbind_error **error, enum libbind_code code, struct text *text)
 {
     char *message = text_finish(text, NULL);
     struct libbind_error *made = error && message ? malloc(sizeof *made) : NULL;
@@ -44,7 +44,7 @@ int fail(struct libbind_error **error, enum libbind_code code, const char *forma
     va_start(arguments, format);
     text_vadd(&text, format, arguments);
     va_end(arguments);
-    return store(error, code, &text);
+    return fail_text(error, code, &text);
 }
 
 int fail_system(struct libbind_error **error, const char *format, ...)
@@ -58,7 +58,7 @@ int fail_system(struct libbind_error **error, const char *format, ...)
     va_end(arguments);
     errno = cause;
     text_add(&text, ": %m");
-    return store(error, cause == ENOMEM ? LIBBIND_ERROR_MEMORY : LIBBIND_ERROR_SYSTEM, &text);
+    return fail_text(error, cause == ENOMEM ? LIBBIND_ERROR_MEMORY : LIBBIND_ERROR_SYSTEM, &text);
 }
 
 enum libbind_code libbind_error_code(const struct libbind_error *error)

@@ -8,6 +8,16 @@
 
 #define BLANKS " \t\r\n"
 
+static int ascending(const void *a, const void *b)
+{
+    return (int)*(const unsigned *)a - (int)*(const unsigned *)b;
+}
+
+void sort_numbers(unsigned *numbers, unsigned count)
+{
+    qsort(numbers, count, sizeof *numbers, ascending);
+}
+
 unsigned set_count(const struct set *set)
 {
     unsigned count = 0;

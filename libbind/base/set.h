@@ -25,6 +25,9 @@ static inline bool set_has(const struct set *set, unsigned number)
     return number < MAX_CPUS && set->words[number / SET_WORD_BITS] >> (number % SET_WORD_BITS) & 1;
 }
 
+/* Sorts numbers into ascending order. */
+void sort_numbers(unsigned *numbers, unsigned count);
+
 unsigned set_count(const struct set *set);
 
 /* Returns the first member at or after `from`, or NONE. */

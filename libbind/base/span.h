@@ -8,7 +8,9 @@ enum {
     MAX_CPUS = 8192,         /* also bounds OS numbers, as in the kernel */
     MAX_MEMORY_NODES = 1024, /* likewise */
     MAX_GPUS = 1024,
+    MAX_LISTED = 1 << 20, /* the CPUs, or GPUs, in all the lists that a launcher gives its tasks */
     MAX_STREAMS = 4096,
+    MAX_SHARE = 8, /* the tasks that the hfi1 driver lets share a context */
     MAX_POLICY_BYTES = 4096,
     MAX_TOPOLOGY_BYTES = 16 << 20,
 };

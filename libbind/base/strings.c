@@ -1,0 +1,37 @@
+#include "base/strings.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char **strings_pack(char *const *strings, size_t count, struct libbind_error **error)
+{
+    size_t size = (count + 1) * sizeof(char *);
+
+    for (size_t i = 0; i < count; i++)
+        size += strlen(strings[i]) + 1;
+
+    char **packed = malloc(size);
+    if (!packed) {
+        fail_memory(error);
+        return NULL;
+    }
+
+    char *next = (char *)&packed[count + 1];
+    for (size_t i = 0; i < count; i++) {
+        packed[i] = next;
+        next = stpcpy(next, strings[i]) + 1;
+    }
+    packed[count] = NULL;
+    return packed;
+}
+
+size_t strings_count(char *const *strings)
+{
+    size_t count = 0;
+
+    while (strings && strings[count])
+        count++;
+    return count;
+}

@@ -1,0 +1,382 @@
+/* Decides which GPUs each task has, and whether nearness to them is worth the cores it costs. */
+#include "base/error.h"
+#include "place/seats.h"
+
+#include <stdlib.h>
+
+enum holding {
+    HOLD_OWN,    /* each task has GPUs that no other has */
+    HOLD_SHARED, /* the GPUs are cut into bundles, and each task has a seat at one */
+    HOLD_FIXED,  /* the launcher or gpu=all has said which GPUs go with which task */
+};
+
+struct gpu_placer {
+    struct placer *placer;
+    struct seatings seatings;
+    enum holding holding;
+    unsigned each;      /* GPUs a task */
+    unsigned extra;     /* under HOLD_OWN, the tasks that have one more */
+    unsigned *per_task; /* scratch */
+    unsigned *per_gpu;  /* scratch, for each seating */
+    struct span *fixed; /* under HOLD_FIXED, each task's GPUs */
+    unsigned *wanted;   /* and the seating of the first of them */
+};
+
+/* Returns the first core of the pool at or after one of the node's. */
+static unsigned pool_core_from(const struct placer *placer, unsigned core)
+{
+    unsigned low = 0;
+
+    for (unsigned high = placer->core_count; low < high;) {
+        unsigned middle = (low + high) / 2;
+
+        if (placer->cores[middle].core < core)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_seating(struct gpu_placer *gpus, unsigned gpu)
+{
+    const struct placer *placer = gpus->placer;
+    const struct libbind_plan *plan = placer->plan;
+    bool anywhere = gpu == NONE || !task_mask_known(plan, &plan->tasks[0]);
+    struct span local =
+        anywhere ? (struct span){0, plan->node->core_count} : plan->node->gpus[gpu].slot.cores;
+    unsigned first = pool_core_from(placer, local.first);
+    unsigned end = pool_core_from(placer, span_end(local));
+    struct seating seating = {.gpu = gpu, .near = {first, end - first}};
+
+    if (first < end) {
+        seating.reach.first = placer->cores[first].core;
+        seating.reach.count = placer->cores[end - 1].core + 1 - seating.reach.first;
+    }
+    gpus->seatings.list[gpus->seatings.count++] = seating;
+}
+
+static int by_position(const void *first, const void *second)
+{
+    const struct seating *a = first;
+    const struct seating *b = second;
+
+    if (span_end(a->near) != span_end(b->near))
+        return span_end(a->near) < span_end(b->near) ? -1 : 1;
+    if (a->near.count != b->near.count)
+        return a->near.count < b->near.count ? -1 : 1;
+    return (a->gpu > b->gpu) - (a->gpu < b->gpu);
+}
+
+static void sort_seatings(struct gpu_placer *gpus)
+{
+    qsort(gpus->seatings.list, gpus->seatings.count, sizeof(struct seating), by_position);
+}
+
+/* Seats the tasks evenly at the first GPU of each bundle. Those left over go where the cores are
+ * emptiest. */
+static int seat_evenly(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    struct seatings *seatings = &gpus->seatings;
+    unsigned tasks = gpus->placer->plan->task_count;
+    unsigned bundles = gpus->extra ? tasks : seatings->count / gpus->each;
+    struct group *regions = calloc(seatings->count, sizeof *regions);
+    unsigned count = 0;
+
+    if (!regions)
+        return fail_memory(error);
+    for (unsigned i = 0; i < bundles; i++)
+        seatings->list[gpus->extra ? i * seatings->count / tasks : i * gpus->each].seats = 1;
+    for (unsigned i = 0; i < seatings->count; count++) {
+        regions[count].cores = seatings->list[i].near;
+        for (unsigned end = region_end(seatings, i); i < end; i++) {
+            regions[count].tasks += seatings->list[i].seats * (tasks / bundles);
+            regions[count].room += seatings->list[i].seats * (tasks / bundles + 1);
+        }
+    }
+    deal(regions, count, tasks, false);
+    for (unsigned i = 0, region = 0; i < seatings->count; region++) {
+        unsigned heads = regions[region].room / (tasks / bundles + 1);
+        unsigned left = regions[region].tasks;
+
+        for (unsigned end = region_end(seatings, i); i < end; i++) {
+            if (!seatings->list[i].seats || !heads)
+                continue;
+            seatings->list[i].seats = (left + heads - 1) / heads;
+            left -= seatings->list[i].seats;
+            heads--;
+        }
+    }
+    free(regions);
+    return 0;
+}
+
+static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    const struct libbind_plan *plan = gpus->placer->plan;
+    unsigned count = plan->step_gpu_count;
+    unsigned tasks = plan->task_count;
+
+    if (plan->gpu_mode == GPU_COUNT) {
+        gpus->each = plan->policy.gpus_per_task < count ? plan->policy.gpus_per_task : count;
+    } else {
+        gpus->each = tasks < count ? count / tasks : 1;
+        gpus->extra = tasks < count ? count % tasks : 0;
+    }
+    gpus->holding = tasks * gpus->each <= count ? HOLD_OWN : HOLD_SHARED;
+    for (unsigned i = 0; i < count; i++)
+        add_seating(gpus, plan->step_gpus[i]);
+    sort_seatings(gpus);
+    return seat_evenly(gpus, error);
+}
+
+/* Fills plan.gpus and `fixed` from the launcher's lists, or for gpu=all. */
+static void fix_gpus(struct gpu_placer *gpus)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+    const struct task_lists *lists = &plan->step->task_gpus;
+
+    for (unsigned i = 0; i < (lists->spans ? lists->count : plan->step_gpu_count); i++)
+        plan->gpus[i] = lists->spans ? lists->numbers[i] : plan->step_gpus[i];
+    for (unsigned task = 0; task < plan->task_count; task++) {
+        struct span list =
+            lists->spans ? lists->spans[task] : (struct span){task % plan->step_gpu_count, 1};
+
+        while (list.count && plan->gpus[span_end(list) - 1] >= plan->node->gpu_count)
+            list.count--;
+        gpus->fixed[task] = list;
+    }
+}
+
+static int seat_as_fixed(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    const struct libbind_plan *plan = gpus->placer->plan;
+    unsigned none = plan->node->gpu_count;
+    unsigned *seating_of = gpus->per_gpu;
+
+    gpus->holding = HOLD_FIXED;
+    gpus->fixed = calloc(plan->task_count, sizeof *gpus->fixed);
+    gpus->wanted = calloc(plan->task_count, sizeof *gpus->wanted);
+    if (!gpus->fixed || !gpus->wanted)
+        return fail_memory(error);
+    fix_gpus(gpus);
+    for (unsigned gpu = 0; gpu <= none; gpu++)
+        add_seating(gpus, gpu == none ? NONE : gpu);
+    sort_seatings(gpus);
+    for (unsigned i = 0; i <= none; i++)
+        seating_of[gpus->seatings.list[i].gpu == NONE ? none : gpus->seatings.list[i].gpu] = i;
+    for (unsigned task = 0; task < plan->task_count; task++) {
+        struct span list = gpus->fixed[task];
+
+        gpus->wanted[task] = seating_of[list.count ? plan->gpus[list.first] : none];
+        gpus->seatings.list[gpus->wanted[task]].seats++;
+    }
+    return 0;
+}
+
+/* Matches the GPUs to the tasks where they now are, and counts the tasks beside none of theirs. */
+static unsigned match(struct gpu_placer *gpus)
+{
+    const struct libbind_plan *plan = gpus->placer->plan;
+    const struct seating *list = gpus->seatings.list;
+    unsigned remote = 0;
+
+    if (gpus->holding != HOLD_OWN) {
+        match_seats(plan, &gpus->seatings, gpus->per_task, gpus->per_gpu);
+        for (unsigned task = 0; task < plan->task_count; task++)
+            remote += !span_meets(plan->tasks[task].cores, list[gpus->per_task[task]].reach);
+        return remote;
+    }
+    match_owners(plan, &gpus->seatings, gpus->each, gpus->extra, gpus->per_gpu, gpus->per_task);
+    remote = plan->task_count;
+    for (unsigned i = 0; i < gpus->seatings.count; i++) {
+        unsigned owner = gpus->per_gpu[i];
+
+        if (owner != NONE && gpus->per_task[owner] &&
+            span_meets(plan->tasks[owner].cores, list[i].reach)) {
+            gpus->per_task[owner] = 0;
+            remote--;
+        }
+    }
+    return remote;
+}
+
+/* Returns the fewest cores that come with a task's own GPUs, when those beside each GPU are divided
+ * among the GPUs there. A task with several GPUs is seated beside one, and must not lose by it. */
+static unsigned cores_with_gpus(struct gpu_placer *gpus)
+{
+    const struct seatings *seatings = &gpus->seatings;
+    unsigned tasks = gpus->placer->plan->task_count;
+    unsigned fewest = NONE;
+
+    for (unsigned task = 0; task < tasks; task++)
+        gpus->per_task[task] = 0;
+    for (unsigned first = 0, end; first < seatings->count; first = end) {
+        end = region_end(seatings, first);
+        for (unsigned i = first; i < end; i++) {
+            if (gpus->per_gpu[i] != NONE)
+                gpus->per_task[gpus->per_gpu[i]] += seatings->list[i].near.count / (end - first);
+        }
+    }
+    for (unsigned task = 0; task < tasks; task++)
+        fewest = gpus->per_task[task] < fewest ? gpus->per_task[task] : fewest;
+    return fewest;
+}
+
+/* Places the tasks beside their GPUs, and returns whether that is worth its cost. */
+static bool move_beside(struct gpu_placer *gpus)
+{
+    struct placer *placer = gpus->placer;
+
+    if (!place_in_seats(placer, &gpus->seatings))
+        return false;
+    if (placer->size.need)
+        return true;
+
+    unsigned share = smallest_mask(placer, false);
+    unsigned fair = fair_share(placer);
+    if (share >= fair || 2 * share < fair)
+        return share >= fair;
+    if (gpus->holding == HOLD_OWN && (gpus->each > 1 || gpus->extra)) {
+        match(gpus);
+        if (share < cores_with_gpus(gpus))
+            return false;
+    }
+    plan_note(placer->plan, LIBBIND_NOTE_REASON,
+              "running beside the GPUs costs cores: %u a task instead of %u", share, fair);
+    return true;
+}
+
+/* Writes the last match into the plan. */
+static void record_own(const struct gpu_placer *gpus)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+    unsigned used = 0;
+
+    for (unsigned task = 0; task < plan->task_count; task++) {
+        unsigned first = used;
+
+        for (unsigned i = 0; i < gpus->seatings.count; i++) {
+            if (gpus->per_gpu[i] == task)
+                plan->gpus[used++] = gpus->seatings.list[i].gpu;
+        }
+        sort_numbers(plan->gpus + first, used - first);
+        plan->tasks[task].gpus = (struct span){first, used - first};
+    }
+}
+
+static void record_shared(const struct gpu_placer *gpus)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+
+    for (unsigned i = 0; i < gpus->seatings.count; i++)
+        plan->gpus[i] = gpus->seatings.list[i].gpu;
+    for (unsigned i = 0; i + gpus->each <= gpus->seatings.count; i += gpus->each)
+        sort_numbers(plan->gpus + i, gpus->each);
+    for (unsigned task = 0; task < plan->task_count; task++)
+        plan->tasks[task].gpus = (struct span){gpus->per_task[task], gpus->each};
+}
+
+static int record_fixed(const struct gpu_placer *gpus, struct libbind_error **error)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+
+    if (!plan->keeps_cpus &&
+        renumber(plan, gpus->per_task, gpus->seatings.count, gpus->wanted, error) < 0)
+        return -1;
+    gpus->placer->numbered = true;
+    for (unsigned task = 0; task < plan->task_count; task++)
+        plan->tasks[task].gpus = gpus->fixed[task];
+    return 0;
+}
+
+static void explain(const struct gpu_placer *gpus)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+    unsigned count = plan->step_gpu_count;
+    unsigned remote = 0;
+    unsigned example = 0;
+
+    for (unsigned task = plan->task_count; task-- > 0;) {
+        const struct task *at = &plan->tasks[task];
+
+        for (unsigned i = at->gpus.first; i < span_end(at->gpus); i++) {
+            if (!span_meets(at->cores, plan->node->gpus[plan->gpus[i]].slot.cores)) {
+                example = plan->gpus[i];
+                remote++;
+                break;
+            }
+        }
+    }
+    if (remote)
+        plan_note(plan, LIBBIND_NOTE_REASON, "%u task%s a remote GPU, such as %s: %s", remote,
+                  remote == 1 ? " has" : "s have", plan->node->gpus[example].slot.address,
+                  plan->keeps_cpus ? "its CPUs were given at launch"
+                                   : "the step has too few cores beside it");
+    else if (task_mask_known(plan, &plan->tasks[0]))
+        plan_note(plan, LIBBIND_NOTE_REASON, "every task runs beside its GPUs");
+    if (gpus->holding == HOLD_FIXED)
+        return;
+
+    unsigned unused = gpus->holding == HOLD_OWN
+                          ? count - plan->task_count * gpus->each - gpus->extra
+                          : count % gpus->each;
+    if (gpus->holding == HOLD_SHARED)
+        plan_note(plan, LIBBIND_NOTE_REASON, "%u tasks share %u GPU%s", plan->task_count,
+                  count - unused, plural(count - unused));
+    if (unused)
+        plan_note(plan, LIBBIND_NOTE_REASON, "gpu=%u leaves %u of %u GPUs unused", gpus->each,
+                  unused, count);
+}
+
+static int seat_and_match(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    struct placer *placer = gpus->placer;
+    const struct libbind_plan *plan = placer->plan;
+    bool fixed = plan->step->task_gpus.spans || plan->gpu_mode == GPU_ALL;
+
+    if ((fixed ? seat_as_fixed(gpus, error) : seat_by_count(gpus, error)) < 0)
+        return -1;
+    /* With fewer tasks than GPUs, the masks are wide enough that they may reach them already. */
+    if (!plan->keeps_cpus && plan->task_count <= placer->core_count &&
+        (plan->task_count >= plan->step_gpu_count || match(gpus)) && !move_beside(gpus) &&
+        place_on_cpus(placer, error) < 0)
+        return -1;
+    match(gpus);
+    if (gpus->holding == HOLD_OWN)
+        record_own(gpus);
+    else if (gpus->holding == HOLD_SHARED)
+        record_shared(gpus);
+    else if (record_fixed(gpus, error) < 0)
+        return -1;
+    explain(gpus);
+    return 0;
+}
+
+int place_with_gpus(struct placer *placer, struct libbind_error **error)
+{
+    struct libbind_plan *plan = placer->plan;
+    unsigned count = plan->node->gpu_count + 1;
+
+    if (!plan->step_gpu_count || (plan->gpu_mode == GPU_KEEP && !plan->step->task_gpus.spans &&
+                                  plan->policy.order != ORDER_GPU))
+        return 0;
+
+    struct gpu_placer gpus = {
+        .placer = placer,
+        .seatings.list = calloc(count, sizeof(struct seating)),
+        .per_task = calloc(plan->task_count, sizeof(unsigned)),
+        .per_gpu = calloc(count, sizeof(unsigned)),
+    };
+    plan->gpus = calloc(count + plan->step->task_gpus.count, sizeof *plan->gpus);
+
+    int status = gpus.seatings.list && gpus.per_task && gpus.per_gpu && plan->gpus
+                     ? seat_and_match(&gpus, error)
+                     : fail_memory(error);
+    free(gpus.seatings.list);
+    free(gpus.per_task);
+    free(gpus.per_gpu);
+    free(gpus.fixed);
+    free(gpus.wanted);
+    return status;
+}
