@@ -1,9 +1,15 @@
+/* Describes the machine that this runs on. */
 #include "node/source.h"
 
 #include "base/error.h"
+#include "node/cache.h"
 #include "node/convert.h"
 
 #include <stdlib.h>
+
+enum {
+    LOCK_PATIENCE_MS = 3000
+};
 
 static const char *variable(const char *name)
 {
@@ -37,23 +43,51 @@ static int load_source(hwloc_topology_t topology, const struct source *source,
                                              : 0;
 }
 
+/* `cache` may be NULL. */
+static struct libbind_node *discover(const struct source *source, const struct cache *cache,
+                                     struct libbind_error **error)
+{
+    struct sysfs sysfs = {.root = source->root};
+    struct conversion conversion = {.sysfs = source->root ? &sysfs : NULL, .error = error};
+
+    if (topology_new(&conversion.topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED, error) < 0)
+        return NULL;
+    if (load_source(conversion.topology, source, error) == 0)
+        convert(&conversion);
+    if (conversion.node && cache && !conversion.guessed)
+        cache_store(cache, conversion.node);
+    hwloc_topology_destroy(conversion.topology);
+    return conversion.node;
+}
+
+static struct libbind_node *recall_or_discover(const struct source *source, const char *directory,
+                                               struct libbind_error **error)
+{
+    struct cache cache;
+    uint64_t stamp;
+
+    /* Taken first, so that a change during discovery leaves the cache stale and not wrong. */
+    if (cache_stamp(source, &stamp, error) < 0)
+        return NULL;
+
+    struct libbind_node *node = cache_open(&cache, directory, stamp, LOCK_PATIENCE_MS);
+    if (!node)
+        node = discover(source, &cache, error);
+    cache_close(&cache);
+    return node;
+}
+
 struct libbind_node *libbind_node_discover(const char *cache, struct libbind_error **error)
 {
     struct source source = source_from_environment();
-    struct sysfs sysfs = {.root = source.root};
-    struct conversion conversion = {.sysfs = source.root ? &sysfs : NULL, .error = error};
+    struct libbind_node *node =
+        cache ? recall_or_discover(&source, cache, error) : discover(&source, NULL, error);
 
-    (void)cache;
-    if (topology_new(&conversion.topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED, error) < 0)
+    if (!node)
         return NULL;
-    if (load_source(conversion.topology, &source, error) == 0)
-        convert(&conversion);
-    hwloc_topology_destroy(conversion.topology);
-    if (!conversion.node)
-        return NULL;
-    conversion.node->live = true;
-    if (node_refresh(conversion.node, error) == 0)
-        return conversion.node;
-    libbind_node_free(conversion.node);
+    node->live = true;
+    if (node_refresh(node, error) == 0)
+        return node;
+    libbind_node_free(node);
     return NULL;
 }

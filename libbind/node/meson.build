@@ -1,5 +1,6 @@
 libbind_sources += files(
   'adapters.c',
+  'cache.c',
   'convert.c',
   'cores.c',
   'discover.c',
@@ -10,6 +11,12 @@ libbind_sources += files(
   'memories.c',
   'node.c',
   'refresh.c',
+  'snapshot.c',
+  'sound.c',
+  'stamp.c',
+  'synthetic.c',
   'sysfs.c',
+  'tags.c',
   'units.c',
+  'xml.c',
 )

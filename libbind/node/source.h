@@ -18,3 +18,11 @@ struct source source_from_environment(void);
 int load_xml(hwloc_topology_t topology, const char *path, struct libbind_error **error);
 int load_synthetic(hwloc_topology_t topology, const char *description,
                    struct libbind_error **error);
+
+/* Refuses a description that is past a limit, or that hwloc would abort on. */
+int synthetic_check(const char *description, struct libbind_error **error);
+
+/* Returns a file's bytes with a NUL after them, for the caller to free. A pipe has `patience`
+ * milliseconds in which to end. */
+char *read_topology_file(const char *path, int patience, size_t *length,
+                         struct libbind_error **error);
