@@ -9,6 +9,14 @@ if not have_slurm
   subdir_done()
 endif
 
+slurm_number = cc.compute_int(
+  'SLURM_VERSION_NUMBER',
+  prefix: '#include <slurm/slurm_version.h>',
+  dependencies: slurm,
+)
+slurm_month = slurm_number / 256 % 256
+slurm_release = '@0@.@1@@2@'.format(slurm_number / 65536, slurm_month / 10, slurm_month % 10)
+
 spank_version_script = meson.current_source_dir() / 'bind_policy.map'
 bind_policy_plugin = shared_module(
   'bind_policy',
@@ -25,6 +33,7 @@ bind_policy_plugin = shared_module(
   'request.c',
   'step.c',
   'task.c',
+  c_args: '-DSLURM_RELEASE="@0@"'.format(slurm_release),
   name_prefix: '',
   dependencies: [libbind_static_dep, slurm],
   link_args: '-Wl,--version-script=' + spank_version_script,

@@ -9,9 +9,13 @@
 
 SPANK_PLUGIN(bind_policy, 1)
 
-static void slurmd_init(const struct site *site)
+/* `bind-policy doctor` looks for this in the file, and so need not load it. */
+static const char built_for[] = "bind_policy built for Slurm " SLURM_RELEASE;
+
+static void slurmd_init(struct site *site)
 {
     char *mistake;
+    slurm_info("%s, libbind %s", built_for, libbind_version());
     if (!site_check(site, &mistake) && mistake)
         slurm_error("bind-policy: " SITE_MISTAKE_FORMAT, mistake);
     free(mistake);

@@ -110,7 +110,16 @@ static const char *check_argument(const char *text, struct libbind_error **error
            "reserve=N, log-only, state=DIR, mux=PATH, adapters=LIST, launchers=LIST and mpibind";
 }
 
-bool site_check(const struct site *site, char **mistake)
+/* Drops a reserve= that does not parse, which would otherwise fail every plan. */
+static void drop_wrong_reserve(struct site *site)
+{
+    struct libbind_error *error = NULL;
+    if (site->reserve && check_value(RESERVE, site->reserve, &error))
+        site->reserve = NULL;
+    libbind_error_free(error);
+}
+
+bool site_check(struct site *site, char **mistake)
 {
     bool sound = true;
     *mistake = NULL;
@@ -122,6 +131,8 @@ bool site_check(const struct site *site, char **mistake)
             *mistake = NULL;
         libbind_error_free(error);
     }
+    if (!sound)
+        drop_wrong_reserve(site);
     return sound;
 }
 

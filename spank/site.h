@@ -25,8 +25,8 @@ struct site {
 void site_parse(struct site *site, int count, char *const *arguments);
 
 /* Returns false if an argument is wrong, and then says how in `*mistake`, which the caller frees
- * and which is NULL for want of memory. */
-bool site_check(const struct site *site, char **mistake);
+ * and which is NULL for want of memory. What is left in `site` is then safe to use. */
+bool site_check(struct site *site, char **mistake);
 
 /* Returns the default policy of a job: the most particular that the site gave. */
 const char *site_policy(const struct site *site, const char *partition, bool whole_node);

@@ -1,0 +1,14 @@
+plugin_pure = static_library('plugin-pure', spank_pure_sources, dependencies: libbind_dep)
+
+foreach name : ['allocation', 'exchange', 'lists', 'mpibind', 'site']
+  test(
+    'plugin-' + name,
+    executable(
+      name,
+      name + '.c',
+      include_directories: spank_include,
+      link_with: plugin_pure,
+      dependencies: [cmocka, libbind_dep],
+    ),
+  )
+endforeach
