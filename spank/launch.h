@@ -37,6 +37,7 @@ struct launch {
     struct numbers gpus;    /* the step's, by Slurm's numbers */
     struct exchange *exchange; /* for each task, which of them it has */
 
+    unsigned tasks_ended;
     bool failed;
     char *failure; /* why; NULL for want of memory */
     bool refused;  /* no task may run */

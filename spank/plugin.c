@@ -61,6 +61,15 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
     return remote_task_init(spank);
 }
 
+int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+{
+    (void)spank;
+    (void)argc;
+    (void)argv;
+    remote_task_exit();
+    return 0;
+}
+
 int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
     (void)spank;

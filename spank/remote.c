@@ -25,6 +25,12 @@ static bool needs_plan(spank_t spank)
     return !launch.request.off || launch.site.reserve || job_variable(spank, "LIBBIND_SET");
 }
 
+static void make_readable_directory(const char *path)
+{
+    if (mkdir(path, 0755) == 0)
+        chmod(path, 0755); /* whatever slurmd's umask */
+}
+
 static int make_directory(void)
 {
     if (launch.directory)
@@ -34,8 +40,8 @@ static int make_directory(void)
         return launch_fail_with(&launch, NULL);
     }
     /* The cache and the ledger each cope with its absence. */
-    mkdir(launch.site.state, 0755);
-    mkdir(launch.directory, 0755);
+    make_readable_directory(launch.site.state);
+    make_readable_directory(launch.directory);
     return 0;
 }
 
@@ -141,6 +147,15 @@ int remote_task_init(spank_t spank)
     if (launch.refused)
         return -1;
     return launch.plan && !launch.site.log_only ? task_bind(spank, &launch) : 0;
+}
+
+/* srun returns before remote_exit(), and the next step should find the contexts free. */
+void remote_task_exit(void)
+{
+    if (++launch.tasks_ended == launch.job.tasks) {
+        libbind_ledger_close(launch.ledger);
+        launch.ledger = NULL;
+    }
 }
 
 void remote_exit(void)

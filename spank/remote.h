@@ -13,4 +13,5 @@ void remote_prepare(spank_t spank, const struct site *site);
 void remote_plan(spank_t spank);
 
 int remote_task_init(spank_t spank);
+void remote_task_exit(void);
 void remote_exit(void);

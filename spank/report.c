@@ -122,7 +122,8 @@ void report_plan(spank_t spank, const struct launch *launch)
     else
         report_warnings(launch, speaks);
 
-    if (launch->ledger_error)
+    bool declares = libbind_policy_flags(request->policy) & LIBBIND_POLICY_DECLARES;
+    if (launch->ledger_error && (declares || request->verbose))
         report("warning: planned without other steps' claims: %s",
                libbind_error_message(launch->ledger_error));
     if (launch->cpus_unknown && !launch->cpu_option)

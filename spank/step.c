@@ -52,7 +52,18 @@ static unsigned given_cpus_per_task(spank_t spank, const struct job *job)
     return job_number(spank, "SLURM_CPUS_PER_TASK") == job->cpus_per_task ? job->cpus_per_task : 0;
 }
 
-static int describe_numbers(spank_t spank, struct launch *launch, struct libbind_error **error)
+static unsigned threads_per_core(spank_t spank, const struct launch *launch,
+                                 const struct numbers *cpus)
+{
+    /* Where the site has Slurm count a whole core as one CPU, -c counts cores. */
+    if (given_cpus_per_task(spank, &launch->job) && !launch->cpus_unknown &&
+        numbers_count(cpus) > launch->job.allocation.cpus)
+        return 1;
+    return job_number(spank, "SLURM_THREADS_PER_CORE");
+}
+
+static int describe_numbers(spank_t spank, struct launch *launch, const struct numbers *cpus,
+                            struct libbind_error **error)
 {
     const struct job *job = &launch->job;
     const struct {
@@ -60,7 +71,7 @@ static int describe_numbers(spank_t spank, struct launch *launch, struct libbind
         unsigned value;
     } numbers[] = {
         {LIBBIND_STEP_CPUS_PER_TASK, given_cpus_per_task(spank, job)},
-        {LIBBIND_STEP_THREADS_PER_CORE, job_number(spank, "SLURM_THREADS_PER_CORE")},
+        {LIBBIND_STEP_THREADS_PER_CORE, threads_per_core(spank, launch, cpus)},
         {LIBBIND_STEP_USER, job->user},
         {LIBBIND_STEP_NODES,
          job->heterogeneous ? job_number(spank, "SLURM_STEP_NUM_NODES") : job->nodes},
@@ -95,8 +106,7 @@ static int describe_texts(spank_t spank, struct launch *launch, struct libbind_e
         {LIBBIND_STEP_MUX, site->mux},
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
-        if (texts[i].value &&
-            libbind_step_set_text(launch->step, texts[i].field, texts[i].value, error) < 0)
+        if (libbind_step_set_text(launch->step, texts[i].field, texts[i].value, error) < 0)
             return -1;
     }
     return 0;
@@ -114,7 +124,8 @@ int step_describe(spank_t spank, struct launch *launch)
     launch->step = libbind_step_new(launch->job.tasks, &error);
     if (!launch->step || (!launch->simulated && libbind_step_inherit(launch->step, &error) < 0) ||
         libbind_step_set_environment(launch->step, job_environment(spank), &error) < 0 ||
-        describe_numbers(spank, launch, &error) < 0 || describe_texts(spank, launch, &error) < 0 ||
+        describe_numbers(spank, launch, &cpus, &error) < 0 ||
+        describe_texts(spank, launch, &error) < 0 ||
         describe_cpus(spank, launch, &cpus, &error) < 0 || gpus_describe(spank, launch, &error) < 0)
         return launch_fail_with(launch, error);
     return 0;
