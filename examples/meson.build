@@ -1,0 +1,1 @@
+executable('launch', 'launch.c', dependencies: libbind_dep)

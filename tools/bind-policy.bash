@@ -1,21 +1,15 @@
 # Bash completion for bind-policy(1). Commands and options come from the program's own help.
 # shellcheck disable=SC2154 # _init_completion sets cur, prev, words and split
 
-# Prints each word of the first column of the policy's table, with every fixed value.
+# Prints each word of a policy, with each of its fixed values. In the table, only those lines hold
+# no space.
 _bind_policy_words() {
-    "$1" plan help 2> /dev/null | awk -F '  +' '/^  [a-z]/ {
-        items = split($2, item, ", ")
-        for (i = 1; i <= items; i++) {
-            if (split(item[i], sides, "=") == 1)
-                print item[i]
-            values = split(sides[2], value, "|")
-            for (v = 1; v <= values; v++)
-                if (sides[2] ~ /^[A-Z]/)
-                    print sides[1] "="
-                else if (value[v] ~ /^[a-z]/)
-                    print sides[1] "=" value[v]
-        }
-    }' | sort -u
+    "$1" plan help 2> /dev/null | awk -F = '/^[a-z][^ ]*$/ {
+        key = NF > 1 ? $1 "=" : ""
+        sub(/\[.*/, "", $NF)
+        for (i = split($NF, values, "|"); i > 0; i--)
+            print key (values[i] ~ /^[a-z]/ ? values[i] : "")
+    }'
 }
 
 _bind_policy_policy() {

@@ -245,6 +245,8 @@ static int run(const struct arguments *arguments)
     if (!arguments->values[RANK])
         task.launch = launch_find();
     int status = find_rank(&task);
+    if (status == STATUS_OK && task.launch.launcher)
+        status = launch_disown_variables(&task.launch);
     if (status == STATUS_OK)
         status = describe_node(&task);
     if (status == STATUS_OK)

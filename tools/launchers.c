@@ -4,6 +4,8 @@
 #include "process.h"
 #include "report.h"
 
+#include <argz.h>
+#include <envz.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -265,6 +267,23 @@ const char *launch_rank(void)
 {
     const struct launcher *launcher = find_innermost(false).launcher;
     return launcher ? getenv(launcher->rank) : NULL;
+}
+
+int launch_disown_variables(const struct launch *launch)
+{
+    const char *list = getenv(own_variables);
+    char *items;
+    size_t length;
+    if (!list || !launch->launcher->local_count)
+        return STATUS_OK;
+    if (argz_create_sep(list, ',', &items, &length) != 0)
+        return report_no_memory();
+    envz_remove(&items, &length, launch->launcher->local_rank);
+    envz_remove(&items, &length, launch->launcher->local_count);
+    argz_stringify(items, length, ',');
+    int failed = items ? setenv(own_variables, items, 1) : unsetenv(own_variables);
+    free(items);
+    return failed ? report_no_memory() : STATUS_OK;
 }
 
 int launch_count(const struct launch *launch, unsigned *tasks)

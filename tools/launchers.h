@@ -45,6 +45,10 @@ struct launch launch_find(void);
 /* Returns the rank on all nodes that the innermost launcher gave this process, or NULL. */
 const char *launch_rank(void);
 
+/* Strikes the launcher's rank variables from libbind's list of what it set, or the plan would undo
+ * one that has by chance the value that an outer launch gave it. Returns an exit status. */
+int launch_disown_variables(const struct launch *launch);
+
 /* Counts the tasks that the launcher started on this node. Returns an exit status. */
 int launch_count(const struct launch *launch, unsigned *tasks);
 

@@ -11,7 +11,7 @@ bind_policy = executable(
   'show.c',
   'state.c',
   dependencies: [libbind_static_dep, dependency('jansson', version: '>= 2.11')],
-  build_by_default: false,
+  install: true,
 )
 
 install_data(

@@ -1,0 +1,4 @@
+# These see only the public header and the shared library, as a launcher does.
+foreach name, sources : {'threads': ['threads.c'], 'fork': ['fork.c', 'allocations.c']}
+  test('api-' + name, executable(name, sources, dependencies: [libbind_dep, cmocka, threads]))
+endforeach
