@@ -44,27 +44,36 @@ static unsigned standing(const struct adapter *adapter)
 }
 
 static const char *why_unusable(const struct libbind_node *node, const struct adapter *adapter,
-                                unsigned best)
+                                const struct adapter *best)
 {
     if (!adapter->active)
         return "it is down";
-    if (!adapter->eligible)
-        return "the site does not list it";
-    if (!node->adapters_listed && standing(adapter) < best)
+    if (node->adapters_listed)
+        return adapter->eligible ? NULL : "the site does not list it";
+    if (standing(adapter) < standing(best))
         return adapter->ethernet ? "it runs Ethernet" : "it is not on the node's main fabric";
+    if (adapter->rate && adapter->rate <= best->rate / 2)
+        return "another is at least twice as fast";
     return NULL;
+}
+
+static bool outranks(const struct adapter *a, const struct adapter *b)
+{
+    if (a->active != b->active)
+        return a->active;
+    return standing(a) != standing(b) ? standing(a) > standing(b) : a->rate > b->rate;
 }
 
 /* Returns how many adapters may be used. */
 static unsigned find_usable(struct chooser *chooser)
 {
     const struct libbind_node *node = chooser->plan->node;
-    unsigned best = 0;
+    const struct adapter *best = node->adapters;
     unsigned count = 0;
 
-    for (unsigned i = 0; i < node->adapter_count; i++) {
-        if (node->adapters[i].active && standing(&node->adapters[i]) > best)
-            best = standing(&node->adapters[i]);
+    for (unsigned i = 1; i < node->adapter_count; i++) {
+        if (outranks(&node->adapters[i], best))
+            best = &node->adapters[i];
     }
     for (unsigned i = 0; i < node->adapter_count; i++) {
         const char *reason = why_unusable(node, &node->adapters[i], best);
@@ -116,12 +125,16 @@ static unsigned shared_bridges(const struct slot *a, const struct slot *b)
     return count;
 }
 
-/* Orders adapters by distance, and then by how much of the PCI path they share. */
+/* Orders adapters by distance, and then by how much of the PCI path they share. All in one domain
+ * are equally near, even where the topology puts a device under one of its caches. */
 static uint64_t remoteness(const struct libbind_node *node, const struct slot *from,
                            const struct slot *to)
 {
-    return (uint64_t)node_distance(node, from->cores, to->cores) << 32 |
-           (MAX_BRIDGES - shared_bridges(from, to));
+    bool beside = from->cores.count && to->cores.count &&
+                  node->cores[from->cores.first].domain == node->cores[to->cores.first].domain;
+    uint64_t distance = beside ? 0 : node_distance(node, from->cores, to->cores);
+
+    return distance << 32 | (MAX_BRIDGES - shared_bridges(from, to));
 }
 
 static void measure(struct chooser *chooser, struct place *place, const struct slot *from)
@@ -180,8 +193,9 @@ static bool same_span(struct span a, struct span b)
 }
 
 /* Returns the nearest adapters of each of a task's GPUs, or of those of its domains that are
- * nearest to any. */
-static struct span gather(struct chooser *chooser, const struct task *task, unsigned count)
+ * nearest to any, and stores the least distance. */
+static struct span gather(struct chooser *chooser, const struct task *task, unsigned count,
+                          unsigned *nearest)
 {
     const struct place *previous = NULL;
     unsigned least = NONE;
@@ -190,7 +204,7 @@ static struct span gather(struct chooser *chooser, const struct task *task, unsi
         unsigned distance = task_place(chooser, task, i)->distance;
         least = distance < least ? distance : least;
     }
-    chooser->far_tasks += least > 0;
+    *nearest = least;
     for (unsigned i = 0; i < count; i++) {
         const struct place *place = task_place(chooser, task, i);
 
@@ -203,35 +217,53 @@ static struct span gather(struct chooser *chooser, const struct task *task, unsi
     return store_picked(chooser);
 }
 
+static bool domains_interleave(const struct libbind_node *node)
+{
+    for (unsigned core = 1; core < node->core_count; core++) {
+        if (node->cores[core].domain < node->cores[core - 1].domain)
+            return true;
+    }
+    return false;
+}
+
+/* Returns a task's place, or NULL if it is in several. Its last GPU or CPU tells, unless another
+ * domain can lie between two parts of one. */
+static struct place *only_place(struct chooser *chooser, const struct task *task, unsigned count,
+                                bool interleaved)
+{
+    struct place *place = task_place(chooser, task, 0);
+
+    for (unsigned i = interleaved || count == 1 ? 1 : count - 1; i < count; i++) {
+        if (task_place(chooser, task, i) != place)
+            return NULL;
+    }
+    return place;
+}
+
 /* Finds each task's place, and serves the tasks that are in several. */
 static void locate_tasks(struct chooser *chooser)
 {
     struct libbind_plan *plan = chooser->plan;
-    const struct task *spanning = NULL;
-    unsigned far = 0;
+    bool interleaved = domains_interleave(plan->node);
+    struct place *place = NULL;
+    unsigned distance = 0;
 
     for (unsigned t = 0; t < plan->task_count; t++) {
         struct task *task = &plan->tasks[t];
         unsigned count = task->gpus.count ? task->gpus.count : task->own_cpus.count;
-        struct place *place = task_place(chooser, task, 0);
 
-        if (count == 1 || place == task_place(chooser, task, count - 1)) {
-            chooser->place_of[t] = (unsigned)(place - chooser->places);
-            chooser->far_tasks += place->distance > 0;
+        if (t && same_span(task[-1].gpus, task->gpus) &&
+            same_span(task[-1].own_cpus, task->own_cpus))
+            task->adapters = task[-1].adapters;
+        else if ((place = only_place(chooser, task, count, interleaved)))
+            distance = place->distance;
+        else
+            task->adapters = gather(chooser, task, count, &distance);
+
+        chooser->far_tasks += distance > 0;
+        chooser->place_of[t] = place ? (unsigned)(place - chooser->places) : NONE;
+        if (place)
             place->tasks++;
-            continue;
-        }
-        chooser->place_of[t] = NONE;
-        if (spanning && same_span(spanning->gpus, task->gpus) &&
-            same_span(spanning->own_cpus, task->own_cpus)) {
-            task->adapters = spanning->adapters;
-            chooser->far_tasks += far;
-        } else {
-            far = chooser->far_tasks;
-            task->adapters = gather(chooser, task, count);
-            far = chooser->far_tasks - far;
-        }
-        spanning = task;
     }
 }
 

@@ -4,12 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One entry of a variable: "2", or "2.1" for a tile of an Intel card. */
-struct entry {
-    unsigned device;
-    unsigned tile; /* NONE for the whole device */
-};
-
 bool gpu_allocated(const struct libbind_plan *plan, unsigned gpu)
 {
     return !plan->step->has_gpus || set_has(&plan->step->gpus, gpu);
@@ -26,84 +20,57 @@ void gpu_list_found(const struct libbind_plan *plan, enum gpu_vendor vendor, str
     }
 }
 
-/* Fills in the entry that stands for each GPU of a list. */
-static void name_gpus(const struct libbind_plan *plan, const struct gpu_list *list,
-                      struct entry *entries)
+/* Returns how many of the runtime's numbers a GPU takes up. */
+static unsigned width(const struct libbind_plan *plan, unsigned gpu, const char *hierarchy)
 {
-    const char *hierarchy = user_variable(plan->step, INTEL_HIERARCHY);
-    bool by_card = hierarchy && !strcmp(hierarchy, INTEL_CARDS);
-    const struct gpu *previous = NULL;
-    unsigned devices = 0;
-
-    for (unsigned i = 0; i < list->count; i++) {
-        const struct gpu *gpu = &plan->node->gpus[list->gpus[i]];
-        unsigned tile = by_card && gpu->vendor == VENDOR_INTEL ? gpu->partition : NONE;
-
-        if (tile == NONE || !previous || strcmp(gpu->slot.address, previous->slot.address) != 0)
-            devices++;
-        entries[i] = (struct entry){devices - 1, tile};
-        previous = gpu;
-    }
+    return hierarchy && !strcmp(hierarchy, INTEL_CARDS) ? 1 : plan->node->gpus[gpu].tiles;
 }
 
-static bool read_number(const char **at, unsigned *number)
+/* Reads an entry, "2" or "2.1" for a tile of an Intel card, and the comma after it. */
+static bool read_entry(const char **at, unsigned long *number)
 {
+    const char *start = *at + strspn(*at, " ");
     char *end;
 
-    if (!isdigit((unsigned char)**at))
+    if (!isdigit((unsigned char)*start))
         return false;
-    unsigned long value = strtoul(*at, &end, 10);
-    *number = value < NONE ? (unsigned)value : NONE - 1;
-    *at = end;
-    return true;
+    *number = strtoul(start, &end, 10);
+    end += strspn(end, ".0123456789");
+    end += strspn(end, " ");
+    *at = end + (*end == ',');
+    return *end == ',' || !*end;
 }
 
-/* Reads an entry and the comma after it. */
-static bool read_entry(const char **at, struct entry *entry)
+/* Returns the GPU of a list that has a number, or NONE. */
+static unsigned find_gpu(const struct libbind_plan *plan, const struct gpu_list *list,
+                         unsigned long number, const char *hierarchy)
 {
-    *at += strspn(*at, " ");
-    entry->tile = NONE;
-    if (!read_number(at, &entry->device))
-        return false;
-    if (**at == '.') {
-        ++*at;
-        if (!read_number(at, &entry->tile))
-            return false;
+    for (unsigned i = 0, end = 0; i < list->count; i++) {
+        end += width(plan, list->gpus[i], hierarchy);
+        if (number < end)
+            return list->gpus[i];
     }
-    *at += strspn(*at, " ");
-    if (**at != ',')
-        return !**at;
-    ++*at;
-    return true;
-}
-
-static bool entry_covers(struct entry entry, struct entry gpu)
-{
-    return entry.device == gpu.device &&
-           (entry.tile == NONE || gpu.tile == NONE || entry.tile == gpu.tile);
+    return NONE;
 }
 
 bool gpu_list_narrow(const struct libbind_plan *plan, struct gpu_list *list, const char *value)
 {
-    struct entry entries[MAX_GPUS];
-    bool taken[MAX_GPUS] = {false};
+    const char *hierarchy = step_variable(plan->step, INTEL_HIERARCHY);
     struct gpu_list narrowed = {0};
+    struct set taken = {0};
 
-    name_gpus(plan, list, entries);
     /* The runtimes stop at a number that they do not have; "-1" is the usual way to say "none". */
-    for (bool known = true; known && *value && *value != '-';) {
-        struct entry entry;
+    while (*value && *value != '-') {
+        unsigned long number;
 
-        if (!read_entry(&value, &entry))
+        if (!read_entry(&value, &number))
             return false;
-        known = false;
-        for (unsigned i = 0; i < list->count; i++) {
-            if (!entry_covers(entry, entries[i]))
-                continue;
-            if (!taken[i])
-                narrowed.gpus[narrowed.count++] = list->gpus[i];
-            known = taken[i] = true;
-        }
+        unsigned gpu = find_gpu(plan, list, number, hierarchy);
+        if (gpu == NONE)
+            break;
+        if (!set_has(&taken, gpu))
+            narrowed.gpus[narrowed.count++] = gpu;
+        set_add(&taken, gpu);
     }
     *list = narrowed;
     return true;
@@ -112,19 +79,26 @@ bool gpu_list_narrow(const struct libbind_plan *plan, struct gpu_list *list, con
 void gpu_list_write(const struct libbind_plan *plan, const struct gpu_list *list,
                     const unsigned *gpus, unsigned count, struct text *value)
 {
-    struct entry entries[MAX_GPUS];
-    unsigned next = 0;
+    const char *hierarchy = user_variable(plan->step, INTEL_HIERARCHY);
+    unsigned number = 0;
 
-    name_gpus(plan, list, entries);
-    for (unsigned i = 0; i < list->count; i++) {
-        while (next < count && gpus[next] < list->gpus[i])
-            next++;
-        if (next == count || gpus[next] != list->gpus[i])
-            continue;
-        text_add_item(value, "%u", entries[i].device);
-        if (entries[i].tile != NONE)
-            text_add(value, ".%u", entries[i].tile);
+    for (unsigned i = 0, next = 0; i < list->count && next < count; i++) {
+        unsigned end = number + width(plan, list->gpus[i], hierarchy ? hierarchy : INTEL_CARDS);
+        bool wanted = list->gpus[i] == gpus[next];
+
+        for (; wanted && number < end; number++)
+            text_add_item(value, "%u", number);
+        number = end;
+        next += wanted;
     }
+}
+
+/* The launcher may count GPUs that we did not find. */
+static unsigned next_allocated(const struct libbind_plan *plan, unsigned from)
+{
+    if (plan->step->has_gpus)
+        return set_next(&plan->step->gpus, from);
+    return from < plan->node->gpu_count ? from : NONE;
 }
 
 /* Whether a value is what Slurm writes into every vendor's variable: the step's GPUs in order,
@@ -133,13 +107,12 @@ static bool repeats_allocation(const struct libbind_plan *plan, const char *valu
 {
     unsigned listed = 0;
 
-    for (unsigned gpu = 0; gpu < plan->node->gpu_count; gpu++) {
-        struct entry entry;
+    if (strchr(value, '.'))
+        return false;
+    for (unsigned gpu = next_allocated(plan, 0); gpu != NONE; gpu = next_allocated(plan, gpu + 1)) {
+        unsigned long number;
 
-        if (!gpu_allocated(plan, gpu))
-            continue;
-        if (!read_entry(&value, &entry) || entry.tile != NONE ||
-            entry.device != (plan->step->gpus_confined ? listed : gpu))
+        if (!read_entry(&value, &number) || number != (plan->step->gpus_confined ? listed : gpu))
             return false;
         listed++;
     }
@@ -150,5 +123,7 @@ bool gpu_list_is_users(const struct libbind_plan *plan, const char *name)
 {
     const char *value = step_variable(plan->step, name);
 
+    if (value && !*value && !strcmp(name, vendors[VENDOR_INTEL].list))
+        return false; /* to Level Zero this is the same as no mask */
     return value && !variable_is_ours(plan->step, name) && !repeats_allocation(plan, value);
 }

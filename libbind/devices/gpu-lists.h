@@ -20,7 +20,7 @@ void gpu_list_found(const struct libbind_plan *plan, enum gpu_vendor vendor, str
  * value that names GPUs in some other way, such as by UUID. */
 bool gpu_list_narrow(const struct libbind_plan *plan, struct gpu_list *list, const char *value);
 
-/* Writes the value that narrows a list to `gpus`, which are ascending. */
+/* Writes the value that narrows a list to `gpus`, which are in it and in its order. */
 void gpu_list_write(const struct libbind_plan *plan, const struct gpu_list *list,
                     const unsigned *gpus, unsigned count, struct text *value);
 

@@ -53,15 +53,17 @@ static void remove_filters(const struct libbind_plan *plan, const struct vendor 
         remove_list(plan, vendor->filters[i], variables);
 }
 
-/* Makes the runtime count its GPUs as the node does. */
-static void fix_numbering(const struct gpu *gpu, struct variables *variables)
+/* Makes the runtime count its GPUs as the node does. These are imposed and not offered, so that an
+ * inner launch that leaves our list alone leaves its meaning too. */
+static void fix_numbering(const struct libbind_step *step, enum gpu_vendor vendor,
+                          struct variables *variables)
 {
-    const struct vendor *vendor = &vendors[gpu->vendor];
+    const char *order = vendors[vendor].order;
 
-    if (vendor->order)
-        variables_offer(variables, vendor->order, "%s", vendor->pci_order);
-    if (gpu->vendor == VENDOR_INTEL)
-        variables_offer(variables, INTEL_HIERARCHY, gpu->partition == NONE ? INTEL_CARDS : "FLAT");
+    if (order && !user_variable(step, order))
+        variables_impose(variables, order, vendors[vendor].pci_order);
+    if (vendor == VENDOR_INTEL && !user_variable(step, INTEL_HIERARCHY))
+        variables_impose(variables, INTEL_HIERARCHY, INTEL_CARDS);
 }
 
 static void list_gpus(const struct libbind_plan *plan, enum gpu_vendor vendor, struct sight own,
@@ -98,7 +100,7 @@ static void show_only(const struct libbind_plan *plan, struct sight sight,
         struct sight own = of_vendor(node, sight, vendor);
 
         if (own.count) {
-            fix_numbering(&node->gpus[own.gpus[0]], variables);
+            fix_numbering(plan->step, vendor, variables);
             list_gpus(plan, vendor, own, variables);
         } else if (node_has_vendor(node, vendor)) {
             variables_impose(variables, vendors[vendor].list, vendors[vendor].nothing);
@@ -129,10 +131,8 @@ static void show_all(const struct libbind_plan *plan, struct variables *variable
         return;
     }
     for (enum gpu_vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
-        struct sight own = of_vendor(plan->node, all, vendor);
-
-        if (own.count)
-            fix_numbering(&plan->node->gpus[own.gpus[0]], variables);
+        if (of_vendor(plan->node, all, vendor).count)
+            fix_numbering(plan->step, vendor, variables);
     }
 }
 

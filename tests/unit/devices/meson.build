@@ -1,0 +1,6 @@
+foreach name : ['adapters', 'gpus', 'svg']
+  test(
+    'devices-' + name,
+    executable(name, name + '.c', 'scene.c', dependencies: [cmocka, libbind_internal_dep]),
+  )
+endforeach
