@@ -97,7 +97,7 @@ static struct box *add_device(struct picture *picture, const struct slot *slot, 
         }
     }
     struct box *box = add_box(picture, &home->devices, kind, index);
-    box->width = DEVICE_SEATS * picture->seat_width;
+    box->width = DEVICE_SEATS * picture->seat_width + 2 * PADDING;
     box->height = LABEL_HEIGHT + CAPTION_HEIGHT + SEAT_HEIGHT + 2;
     return box;
 }
@@ -158,19 +158,26 @@ static void flow_evenly(struct box *box, struct boxes list, unsigned room)
     }
 }
 
-/* Gives the packages, or the domains, of one box the same size, so that they form a grid. */
-static void equalize(struct boxes list)
+static void match_widths(struct boxes list)
 {
     unsigned width = 0;
-    unsigned height = 0;
 
-    for (const struct box *box = list.first; box; box = box->next) {
+    for (const struct box *box = list.first; box; box = box->next)
         width = larger(width, box->width);
-        height = larger(height, box->height);
-    }
-    for (struct box *box = list.first; box; box = box->next) {
+    for (struct box *box = list.first; box; box = box->next)
         box->width = width;
-        box->height = height;
+}
+
+/* Makes the boxes of each row equally tall. */
+static void match_heights(struct boxes list)
+{
+    for (struct box *row = list.first, *next; row; row = next) {
+        unsigned height = 0;
+
+        for (next = row; next && next->y == row->y; next = next->next)
+            height = larger(height, next->height);
+        for (struct box *box = row; box != next; box = box->next)
+            box->height = height;
     }
 }
 
@@ -183,9 +190,12 @@ static void size_box(struct box *box)
     if (!box->parts.first)
         return;
     box->height = box->label.length ? LABEL_HEIGHT + 3 : 0;
+    /* Packages and domains form a grid. */
     if (box->kind < BOX_DOMAIN)
-        equalize(box->parts);
+        match_widths(box->parts);
     flow_evenly(box, box->parts, room);
+    if (box->kind < BOX_DOMAIN)
+        match_heights(box->parts);
     /* Devices go under the cores, and widen a narrow box only so far. */
     flow_evenly(box, box->devices, larger(box->width - 2 * PADDING, room / 2 - 2 * PADDING));
 }

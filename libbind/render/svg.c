@@ -26,8 +26,8 @@ static const char style[] =
     ".foreign{fill:url(#hatch)}\n"
     "</style>\n"
     "<pattern id=\"hatch\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" "
-    "patternTransform=\"rotate(45)\"><rect width=\"5\" height=\"5\" fill=\"#d5d9de\"/>"
-    "<rect width=\"2\" height=\"5\" fill=\"#b4bbc3\"/></pattern>\n";
+    "patternTransform=\"rotate(45)\"><rect width=\"5\" height=\"5\" fill=\"#dfe2e6\"/>"
+    "<rect width=\"2\" height=\"5\" fill=\"#c6ccd2\"/></pattern>\n";
 
 struct area {
     unsigned x;
@@ -67,9 +67,9 @@ static void draw_area(struct text *svg, const char *class, struct area area, uns
  * shades that are all light enough to write on. */
 static unsigned task_colour(unsigned task)
 {
-    static const unsigned shades[][2] = {{0x80, 0xf5}, {0xb0, 0xff}, {0x68, 0xd8}};
+    static const unsigned shades[][2] = {{0x88, 0xf5}, {0xb8, 0xff}, {0x88, 0xd8}};
     const unsigned *shade = shades[task / 5 % COUNT_OF(shades)];
-    unsigned hue = (2100 + task * 1375 + task / 144 * 7) % 3600; /* in tenths of a degree */
+    unsigned hue = (2100 + task * 1375) % 3600; /* in tenths of a degree */
     unsigned colour = 0;
 
     for (unsigned peak = 0; peak < 3600; peak += 1200) {
@@ -79,7 +79,8 @@ static unsigned task_colour(unsigned task)
 
         colour = colour << 8 | (shade[0] + (shade[1] - shade[0]) * strength / 600);
     }
-    return colour;
+    /* The lowest bits, which the eye misses, keep any 512 neighbours' colours distinct. */
+    return (colour & 0xf8f8f8) | (task & 0700) << 10 | (task & 070) << 5 | (task & 07);
 }
 
 /* Divides an area among its tasks, across or down. The last of `most` seats counts any others. */

@@ -5,14 +5,14 @@
 
 /* Lengths are in pixels. */
 enum {
-    PAGE_WIDTH = 1100, /* at most, unless one box is wider */
+    PAGE_WIDTH = 1180, /* at most, unless one box is wider */
     PADDING = 6,
     LABEL_HEIGHT = 14,
     LETTER_WIDTH = 7, /* of a label's font, which is monospaced */
     CAPTION_HEIGHT = 11,
     SEAT_HEIGHT = 15,
     DEVICE_SEATS = 4,
-    MAX_SEATS = 8,
+    MAX_SEATS = 16,
 };
 
 /* The tasks on one CPU or device. */
