@@ -55,7 +55,7 @@ assert_installs_a_working_plugin() {
     run "$RIGS/in-tree" "$("$RIGS/debian-tree" bookworm minimal)" sh -ec '
         test -z "$(find /usr -name "libslurm*" -o -name "libfabric*" -o -name "libpsm2*")"
         meson setup --buildtype=plain minimal archive
-        ninja -C minimal
+        ninja -C minimal --quiet
         minimal/tools/bind-policy plan --json --topology "pack:2 core:2 pu:1" -n 2'
     assert_success
     assert_count 1 '"cpus": *"2-3"'
