@@ -133,10 +133,6 @@ static bool collect_error(struct unit *unit)
         drop_remote_completion();
         return true;
     }
-    /* When the peer refuses a long read the provider leaves its receive posted, under a tag that it
-     * will use again: a later read's data would land in this one's buffer. */
-    if (entry->prov_errno == PSM2_INTERNAL_ERR)
-        psm_cancel(&unit->psm, &transfer->receive);
     transfer->provider_error = entry->prov_errno;
     finish(transfer, entry->err);
     return true;
@@ -175,7 +171,8 @@ static ssize_t hand_over(struct unit *unit, struct transfer *transfer)
     if (transfer->flags & FI_WRITE) {
         struct fi_msg_rma message = {&local, NULL, 1, address, remote, 1, transfer, transfer->data};
 
-        /* Without the acknowledgement, a long write that the peer refuses completes twice. */
+        /* Unless it waits for an acknowledgement, the provider frees a long write's request early,
+         * and a peer's refusal then fails whichever transfer has that request next. */
         return fi_writemsg(unit->ep, &message,
                            FI_DELIVERY_COMPLETE | (transfer->flags & FI_REMOTE_CQ_DATA));
     }
@@ -190,13 +187,10 @@ static void issue(struct peer *peer, struct transfer *transfer)
 {
     int error = peer_reach(peer);
 
-    if (!error) {
-        /* See collect_error(): a refused read's tag must be withdrawn before it is used again. */
-        if (transfer->remote.len > peer->unit->psm.packet_size && !TAILQ_EMPTY(&peer->issued))
-            collect_all(peer->unit);
+    if (!error)
         error = (int)-hand_over(peer->unit, transfer);
-    }
     if (error) {
+        /* The provider may have got as far as posting the receive. */
         psm_cancel(&peer->unit->psm, &transfer->receive);
         finish(transfer, error);
         return;
