@@ -46,7 +46,7 @@ struct fi_info *stream_find(uint32_t api_version, struct fi_info *hints)
 
 struct stream stream_open(struct fi_info *info)
 {
-    struct fi_av_attr av_attr = {.type = FI_AV_MAP, .count = 512};
+    struct fi_av_attr av_attr = {.type = FI_AV_MAP, .count = 256};
     struct fi_cq_attr cq_attr = {.format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_UNSPEC};
     struct stream stream;
 
