@@ -130,10 +130,11 @@ int main(int argc, char **argv)
     } groups[] = {
         {"calls", run_calls},   {"queues", run_queues},   {"faults", run_faults},
         {"others", run_others}, {"threads", run_threads}, {"costs", run_costs},
+        {"units", run_units},
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(groups) / sizeof(*groups); i++)
         if (strcmp(argv[1], groups[i].name) == 0)
             return groups[i].run();
-    errx(2, "usage: mux-tests calls|queues|faults|others|threads|costs");
+    errx(2, "usage: mux-tests calls|queues|faults|others|threads|costs|units");
 }

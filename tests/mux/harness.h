@@ -67,6 +67,7 @@ int run_calls(void);
 int run_queues(void);
 int run_faults(void);
 int run_others(void);
+int run_units(void);
 int run_threads(void);
 int run_costs(void);
 

@@ -12,6 +12,16 @@ unsanitized = ['b_sanitize=none']
 
 executable('mux-writer', 'writer.c', dependencies: mux_stream, override_options: unsanitized)
 
+mux_test_sources = files(
+  'calls.c',
+  'costs.c',
+  'faults.c',
+  'harness.c',
+  'others.c',
+  'queues.c',
+  'threads.c',
+  'units.c',
+)
 variants = {'': 'none', '-asan': 'address,undefined', '-tsan': 'thread'}
 
 # Linked ahead of libfabric, so that the writers they start do without the multiplexer.
@@ -30,7 +40,7 @@ foreach suffix, sanitizer : variants
   endif
   executable(
     'mux-tests' + suffix,
-    files('calls.c', 'costs.c', 'faults.c', 'harness.c', 'others.c', 'queues.c', 'threads.c'),
+    mux_test_sources,
     link_with: under_test,
     dependencies: [mux_stream, cmocka, threads, cc.find_library('dl')],
     override_options: options,
