@@ -33,7 +33,6 @@ It is built for Slurm %{slurm_release}, and does nothing until plugstack.conf na
 
 %package tools
 Summary:        Command that plans, applies and checks the binding of tasks
-Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
 
 %description tools
 bind-policy plans a step for this machine or another, binds a rank under any
@@ -79,6 +78,7 @@ meson install -C build --no-rebuild --destdir %{buildroot}
 %{_mandir}/man8/*
 
 %files tools
+%license LICENSE
 %{_bindir}/bind-policy
 %{_datadir}/bash-completion/completions/bind-policy
 %{_mandir}/man1/*
