@@ -1,5 +1,5 @@
-subdir('planner')
 subdir('node')
+subdir('planner')
 subdir('devices')
 subdir('fabric')
 subdir('plugin')

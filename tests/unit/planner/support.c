@@ -1,0 +1,106 @@
+#include "support.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct libbind_node *load(const char *topology)
+{
+    struct text path = {0};
+
+    text_add(&path, "%s%s", strstr(topology, ".xml") ? FIXTURE_DIR "/" : "", topology);
+
+    struct libbind_node *node = libbind_node_load(text_string(&path), NULL);
+    text_clear(&path);
+    assert_non_null(node);
+    return node;
+}
+
+struct planned plan_request(struct request request)
+{
+    struct libbind_policy *site = libbind_policy_parse(NULL, request.site, NULL);
+    struct libbind_policy *policy = libbind_policy_parse(site, request.policy, NULL);
+    struct libbind_step *step = libbind_step_new(request.tasks, NULL);
+    struct planned planned = {.node = load(request.topology), .step = step};
+
+    assert_true(site && policy && step);
+    assert_false(
+        libbind_step_set_text(step, LIBBIND_STEP_CPUS, request.cpus, NULL) ||
+        libbind_step_set_text(step, LIBBIND_STEP_RESERVE, request.reserve, NULL) ||
+        libbind_step_set_text(step, LIBBIND_STEP_PROGRAM, request.program, NULL) ||
+        libbind_step_set_number(step, LIBBIND_STEP_CPUS_PER_TASK, request.cpus_per_task, NULL) ||
+        libbind_step_set_number(step, LIBBIND_STEP_THREADS_PER_CORE, request.threads_per_core,
+                                NULL) ||
+        libbind_step_set_environment(step, request.environment, NULL));
+    if (request.adjust)
+        request.adjust(step);
+    planned.plan = libbind_plan_new(planned.node, policy, step, &planned.error);
+    libbind_policy_free(policy);
+    libbind_policy_free(site);
+    return planned;
+}
+
+void planned_free(struct planned *planned)
+{
+    libbind_plan_free(planned->plan);
+    libbind_error_free(planned->error);
+    libbind_step_free(planned->step);
+    libbind_node_free(planned->node);
+}
+
+void assert_tasks(const struct planned *planned, enum libbind_task_field field,
+                  const char *expected)
+{
+    struct text all = {0};
+
+    if (!planned->plan)
+        fail_msg("refused: %s", libbind_error_message(planned->error));
+    for (unsigned task = 0; task < libbind_plan_tasks(planned->plan); task++) {
+        char *value = libbind_plan_task(planned->plan, task, field, NULL);
+
+        text_add(&all, "%s%s", task ? " " : "", value);
+        free(value);
+    }
+    assert_string_equal(text_string(&all), expected);
+    text_clear(&all);
+}
+
+void assert_plans(struct request request, enum libbind_task_field field, const char *expected)
+{
+    struct planned planned = plan_request(request);
+
+    assert_tasks(&planned, field, expected);
+    planned_free(&planned);
+}
+
+void assert_says(const char *text, const char *part)
+{
+    if (!strstr(text, part))
+        fail_msg("\"%s\" does not say \"%s\"", text, part);
+}
+
+void assert_refused(struct request request, enum libbind_code code, const char *says)
+{
+    struct planned planned = plan_request(request);
+
+    assert_null(planned.plan);
+    assert_int_equal(libbind_error_code(planned.error), code);
+    assert_says(libbind_error_message(planned.error), says);
+    planned_free(&planned);
+}
+
+void assert_variable(const struct planned *planned, unsigned task, const char *name,
+                     const char *expected)
+{
+    char **environment = libbind_plan_environment(planned->plan, task, NULL);
+    size_t length = strlen(name);
+    const char *value = "(unset)";
+
+    for (char **entry = environment; *entry; entry++) {
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            value = *entry + length + 1;
+    }
+    assert_string_equal(value, expected ? expected : "(unset)");
+    free(environment);
+}

@@ -1,0 +1,50 @@
+/* Plans from text, for tests that state a request and the masks that it should give. */
+#pragma once
+
+#include <libbind.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+struct request {
+    const char *topology; /* synthetic, or the name of a fixture with ".xml" */
+    unsigned tasks;
+    const char *policy;
+    const char *site;
+    const char *cpus;
+    unsigned cpus_per_task;
+    unsigned threads_per_core;
+    const char *reserve;
+    const char *program;
+    char *const *environment;
+    void (*adjust)(struct libbind_step *step);
+};
+
+#define REQUEST(...) ((struct request){.topology = __VA_ARGS__})
+
+struct planned {
+    struct libbind_node *node;
+    struct libbind_step *step;
+    struct libbind_plan *plan; /* NULL if it was refused */
+    struct libbind_error *error;
+};
+
+struct planned plan_request(struct request request);
+void planned_free(struct planned *planned);
+
+/* Asserts every task's field, given with spaces between the tasks. */
+void assert_tasks(const struct planned *planned, enum libbind_task_field field,
+                  const char *expected);
+
+/* Plans, asserts as above, and frees. */
+void assert_plans(struct request request, enum libbind_task_field field, const char *expected);
+
+void assert_refused(struct request request, enum libbind_code code, const char *says);
+void assert_says(const char *text, const char *part);
+
+/* Asserts the value that a task's whole environment gives a variable; NULL for none. */
+void assert_variable(const struct planned *planned, unsigned task, const char *name,
+                     const char *expected);
