@@ -21,7 +21,7 @@ static void auto_spreads_and_compact_fills(void **state)
 {
     (void)state;
     ASSERT_CPUS("0-15", TWO_BY_FOUR, .tasks = 1);
-    ASSERT_CPUS("0-3 4-7 8-15", TWO_BY_FOUR, .tasks = 3);
+    ASSERT_CPUS("0-3 4-7 8-11", TWO_BY_FOUR, .tasks = 3);
     ASSERT_CPUS("0-1 2-3 4-5 6-7 8-9", TWO_BY_FOUR, .tasks = 5, .policy = "compact");
     ASSERT_CPUS("0 1 2 3 4-5 6-7 8-9 10-11 12-13 14-15", TWO_BY_FOUR, .tasks = 10,
                 .policy = "compact");
