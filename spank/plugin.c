@@ -58,7 +58,8 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     (void)argc;
     (void)argv;
-    return remote_task_init(spank);
+    remote_task_init(spank);
+    return 0;
 }
 
 int slurm_spank_task_exit(spank_t spank, int argc, char **argv)

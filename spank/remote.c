@@ -142,11 +142,12 @@ void remote_plan(spank_t spank)
         spank_unsetenv(spank, "SLURMD_TRES_BIND");
 }
 
-int remote_task_init(spank_t spank)
+void remote_task_init(spank_t spank)
 {
-    if (launch.refused)
-        return -1;
-    return launch.plan && !launch.site.log_only ? task_bind(spank, &launch) : 0;
+    /* Slurm would do the same for a hook that failed, but only for a `required` plugin, and with
+     * two lines of its own for every task. */
+    if (launch.refused || (launch.plan && !launch.site.log_only && task_bind(spank, &launch) < 0))
+        _exit(EXIT_FAILURE);
 }
 
 /* srun returns before remote_exit(), and the next step should find the contexts free. */

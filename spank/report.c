@@ -130,7 +130,7 @@ void report_plan(spank_t spank, const struct launch *launch)
         report("warning: the tasks keep Slurm's masks: without task/cgroup, the step's CPUs cannot "
                "be told from Slurm's list of cores on this node; see bind_policy(8)");
     if (request->verbose && launch->cpu_option)
-        report("the tasks keep Slurm's masks, as %s was given", launch->cpu_option);
+        report("the masks are Slurm's because of %s", launch->cpu_option);
     if (request->verbose && launch->simulated)
         report("slurmd's topology is not this machine's, so only variables are set");
 }
