@@ -14,6 +14,7 @@ static const struct {
     {"plan", plan_main, "print where a step's tasks would run, on this machine or any other"},
     {"exec", exec_main, "bind one task of any launcher, then run its program"},
     {"show", show_main, "print what the calling task is really bound to"},
+    {"doctor", doctor_main, "check this node's fabric contexts, libraries and plugin"},
 };
 
 static void print_help(FILE *stream)

@@ -1,6 +1,9 @@
 bind_policy = executable(
   'bind-policy',
   'arguments.c',
+  'doctor-libraries.c',
+  'doctor-plugin.c',
+  'doctor.c',
   'exec.c',
   'json.c',
   'launchers.c',
@@ -10,7 +13,14 @@ bind_policy = executable(
   'report.c',
   'show.c',
   'state.c',
-  dependencies: [libbind_static_dep, dependency('jansson', version: '>= 2.11')],
+  c_args: '-DPLUGIN_PATH="@0@"'.format(
+    get_option('prefix') / get_option('libdir') / 'slurm' / 'bind_policy.so',
+  ),
+  dependencies: [
+    libbind_static_dep,
+    dependency('jansson', version: '>= 2.11'),
+    cc.find_library('dl', required: false),
+  ],
   install: true,
 )
 

@@ -6,6 +6,7 @@
 #include "claims.h"
 
 #include "base/error.h"
+#include "node/node.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,7 +14,6 @@
 
 enum {
     FORMAT = 1,
-    MAX_NUMBER = 8191, /* in a place; no sum over a ledger can then overflow */
     SHORTEST_PLACE = sizeof "place 0 0 0 0 0",
 };
 
@@ -78,11 +78,11 @@ static char *read_name(struct reader *reader)
 static void read_place(struct reader *reader, struct place *place)
 {
     expect(reader, "place");
-    place->unit = (unsigned)read_number(reader, MAX_NUMBER);
-    place->group = (unsigned)read_number(reader, MAX_NUMBER);
+    place->unit = (unsigned)read_number(reader, MAX_UNITS - 1);
+    place->group = (unsigned)read_number(reader, MAX_CONTEXTS);
     place->size = (unsigned)read_number(reader, MAX_GROUP_SIZE);
-    place->slots = (unsigned)read_number(reader, place->size ? place->size : MAX_NUMBER);
-    place->outside = (unsigned)read_number(reader, MAX_NUMBER);
+    place->slots = (unsigned)read_number(reader, place->size ? place->size : MAX_CONTEXTS);
+    place->outside = (unsigned)read_number(reader, MAX_CONTEXTS);
     expect(reader, "\n");
 }
 

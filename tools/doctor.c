@@ -1,0 +1,162 @@
+/* bind-policy doctor: a node's units and claims, and the checks in doctor-*.c. */
+#include "doctor.h"
+
+#include "arguments.h"
+#include "commands.h"
+#include "report.h"
+#include "state.h"
+
+#include <pwd.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum {
+    STATE,
+    PLUGIN,
+};
+
+static const struct command_option options[] = {
+    [STATE] = STATE_OPTION,
+    [PLUGIN] = {"plugin", 0, "FILE", "the plugin (default " PLUGIN_PATH ")"},
+};
+
+static const struct syntax syntax = {
+    .synopsis = "doctor [OPTION...]",
+    .summary = "Check this node's fabric contexts, libraries and plugin. Exit 1 on a fault.",
+    .options = options,
+    .count = COUNT(options),
+};
+
+bool fault(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("  FAULT: ", stdout);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+    return false;
+}
+
+void advise(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("  note: ", stdout);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+}
+
+static void print_holders(const struct libbind_claims *claims, unsigned unit)
+{
+    const char *name;
+    uid_t user;
+    for (unsigned i = 0; (name = libbind_claims_holder(claims, i, &user)); i++) {
+        unsigned contexts = libbind_claims_contexts(claims, i, unit);
+        if (contexts == 0)
+            continue;
+        const struct passwd *entry = getpwuid(user);
+        printf("  step %s of %s (uid %u) has a place in %u context%s\n", name,
+               entry ? entry->pw_name : "an unknown user", user, contexts,
+               contexts == 1 ? "" : "s");
+    }
+}
+
+static bool check_unit(const struct libbind_node *node, const struct libbind_claims *claims,
+                       unsigned unit)
+{
+    bool active = libbind_node_unit(node, unit, LIBBIND_UNIT_ACTIVE);
+    unsigned contexts = libbind_node_unit(node, unit, LIBBIND_UNIT_CONTEXTS);
+    unsigned unused = libbind_node_unit(node, unit, LIBBIND_UNIT_FREE_CONTEXTS);
+    unsigned promised = claims ? libbind_claims_promised(claims, unit) : 0;
+
+    printf("hfi1_%u: %s, %u contexts, %u free, %u promised\n", unit, active ? "active" : "down",
+           contexts, unused, promised);
+    if (claims)
+        print_holders(claims, unit);
+    if (contexts - unused > promised)
+        advise("processes with no claim hold at least %u; 'fuser -v /dev/hfi1_%u' lists them",
+               contexts - unused - promised, unit);
+    if (contexts == 0)
+        return fault("the driver gives it no user contexts; check hfi1's num_user_contexts");
+    if (!active)
+        return fault("it has no link or no LID; 'opainfo' tells which, so check the cable or "
+                     "the fabric manager");
+    if (promised > contexts)
+        return fault("more is promised than it has; end one of these steps");
+    return true;
+}
+
+static bool check_directory(const char *directory)
+{
+    struct stat status;
+    struct statvfs filesystem;
+
+    if (stat(directory, &status) < 0) {
+        advise("it does not exist, as before a node's first step; --state names another");
+        return true;
+    }
+    if (status.st_mode & (S_IWGRP | S_IWOTH) || !(status.st_mode & S_IXOTH))
+        return fault("all must be able to read it, and only its owner to write; chmod it to 755");
+    if (statvfs(directory, &filesystem) == 0 &&
+        (filesystem.f_flag & ST_RDONLY || (filesystem.f_blocks && filesystem.f_bfree == 0)))
+        return fault("its file system is full or read-only; make room, or move it with state= in "
+                     "plugstack.conf");
+    return true;
+}
+
+static bool check_ledger(const char *directory, struct libbind_claims **claims)
+{
+    struct libbind_error *error = NULL;
+
+    printf("ledger: %s\n", directory);
+    bool well = check_directory(directory);
+    *claims = libbind_claims_read(directory, &error);
+    if (!*claims)
+        well = fault("%s; remove that file", libbind_error_message(error));
+    libbind_error_free(error);
+    return well;
+}
+
+static bool check_fabric(const struct libbind_node *node, const char *directory)
+{
+    struct libbind_claims *claims;
+    unsigned units = libbind_node_count(node, LIBBIND_PART_UNIT);
+    bool has_active_unit = false;
+    bool well = check_ledger(directory, &claims);
+
+    if (units == 0)
+        puts("units: none; without Omni-Path there are no contexts to budget");
+    for (unsigned unit = 0; unit < units; unit++) {
+        well = check_unit(node, claims, unit) && well;
+        has_active_unit = has_active_unit || libbind_node_unit(node, unit, LIBBIND_UNIT_ACTIVE);
+    }
+    libbind_claims_free(claims);
+    return check_libraries(has_active_unit) && well;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct libbind_error *error = NULL;
+    struct libbind_node *node = libbind_node_discover(NULL, &error);
+    if (!node)
+        return report_error(error);
+
+    char *directory = state_directory(arguments->values[STATE]);
+    int status = directory ? STATUS_OK : report_no_memory();
+    if (directory && !check_fabric(node, directory))
+        status = STATUS_UNMET;
+    if (!check_plugin(arguments->values[PLUGIN]))
+        status = STATUS_UNMET;
+    free(directory);
+    libbind_node_free(node);
+    return status;
+}
+
+int doctor_main(int argc, char **argv)
+{
+    return run_command(&syntax, argc, argv, run);
+}
