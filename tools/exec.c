@@ -132,8 +132,7 @@ static int find_cpus(const struct task *task, char **list)
     if (status == STATUS_OK && holds_foreign_cpus(task, cpus))
         status = report(STATUS_UNMET,
                         "Slurm gave this step only some of the node's CPUs, and no mask says which;"
-                        " ask for the node with --exclusive, drop --cpu-bind=none, or give "
-                        "--cpus LIST");
+                        " ask for the whole node with --exclusive, or give --cpus LIST");
     if (status == STATUS_OK && hwloc_bitmap_list_asprintf(list, cpus) < 0)
         status = report_no_memory();
     hwloc_bitmap_free(cpus);

@@ -250,10 +250,13 @@ static struct launch find_innermost(bool local)
             continue;
         unsigned distance;
         pid_t giver = find_giver(each, local, &distance);
+        bool in_sight = process_is_named(giver, each->process);
+        /* A daemon such as slurmstepd gives an outer launcher's variables along with its own. */
+        distance = 2 * distance + !in_sight;
         if (distance >= nearest || (local && is_ours(each->local_rank, giver)))
             continue;
         nearest = distance;
-        launch = (struct launch){each, process_is_named(giver, each->process) ? giver : 0};
+        launch = (struct launch){each, in_sight ? giver : 0};
     }
     return launch;
 }

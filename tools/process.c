@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Returns the whole of /proc/PID/NAME, with a NUL added, or NULL. */
 static char *read_file(pid_t pid, const char *name, size_t *length)
@@ -88,7 +89,8 @@ char *process_option(pid_t pid, const char *option)
 hwloc_bitmap_t bitmap_of(const struct bitmask *mask)
 {
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
-    if (set && hwloc_bitmap_from_ulongs(set, mask->size / LONG_BIT, mask->maskp) == 0)
+    unsigned words = howmany(mask->size, LONG_BIT);
+    if (set && hwloc_bitmap_from_ulongs(set, words, mask->maskp) == 0)
         return set;
     hwloc_bitmap_free(set);
     return NULL;
