@@ -62,9 +62,11 @@ setup() {
 }
 
 @test "a launcher inside a step counts instead of Slurm" {
-    need_command mpirun.mpich
-    run in_cluster srun -N1 -n1 --exclusive -c "$(nproc)" \
-        mpirun.mpich -launcher fork -n "$MANY" bind-policy exec -- "${MASK[@]}"
+    need_command mpirun.openmpi
+    # Without SLURM_JOBID, mpirun starts the ranks itself and not through another step.
+    run in_cluster srun -N1 -n1 --exclusive -c "$(nproc)" env -u SLURM_JOBID \
+        mpirun.openmpi --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n "$MANY" \
+        bind-policy exec -- "${MASK[@]}"
     assert_even "$MANY"
 }
 
