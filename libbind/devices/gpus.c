@@ -81,6 +81,30 @@ static void respect_variables(struct libbind_plan *plan)
     }
 }
 
+/* Says when a list and a filter that are both kept leave a runtime no GPU. */
+static void note_stack(struct libbind_plan *plan, enum gpu_vendor vendor)
+{
+    const char *name = vendors[vendor].list;
+    const char *value = step_variable(plan->step, name);
+
+    for (size_t i = 0; value && i < MAX_FILTERS && vendors[vendor].filters[i]; i++) {
+        const char *filter = vendors[vendor].filters[i];
+        const char *filter_value = step_variable(plan->step, filter);
+        struct gpu_list list;
+
+        /* Any gpu= but keep removes the filters that are not the user's. */
+        if (!filter_value || (plan->policy.gpu != GPU_KEEP && !gpu_list_is_users(plan, filter)))
+            continue;
+        gpu_list_found(plan, vendor, &list);
+        if (gpu_list_narrow(plan, &list, value) && list.count &&
+            gpu_list_narrow(plan, &list, filter_value) && !list.count)
+            plan_note(plan, LIBBIND_NOTE_REASON,
+                      "%s=%s counts within %s=%s, so together they hide every GPU; unset one",
+                      filter, filter_value, name, value);
+        return;
+    }
+}
+
 static int check_count(struct libbind_plan *plan, struct libbind_error **error)
 {
     unsigned wanted = plan->policy.gpus_per_task;
@@ -164,8 +188,10 @@ int gpus_choose(struct libbind_plan *plan, struct libbind_error **error)
                   "the GPUs were bound at launch, and that binding is kept in place of gpu=");
         plan->gpu_mode = GPU_KEEP;
     }
-    if (plan->gpu_mode == GPU_KEEP)
+    if (plan->gpu_mode == GPU_KEEP) {
+        note_stack(plan, VENDOR_AMD);
         return 0;
+    }
 
     if (!plan->step_gpu_count) {
         bool counts_on_them = plan->gpu_mode == GPU_COUNT && policy_asks(&plan->policy, WORD_GPU);

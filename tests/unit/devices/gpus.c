@@ -88,6 +88,7 @@ static void slurms_lists_are_not_left_stacked(void **state)
 
     plan(scene, "gpu=keep");
     assert_string_equal(variable(scene, CUDA), "2,3 2,3");
+    assert_true(has_note(scene, LIBBIND_NOTE_REASON, "together they hide every GPU"));
 }
 
 static void a_launchers_binding_is_kept_and_unstacked(void **state)
@@ -102,6 +103,7 @@ static void a_launchers_binding_is_kept_and_unstacked(void **state)
     plan(scene, "gpu=split");
     assert_int_equal(scene->plan->gpu_mode, GPU_KEEP);
     assert_true(has_note(scene, LIBBIND_NOTE_REASON, "bound at launch"));
+    assert_false(has_note(scene, LIBBIND_NOTE_REASON, "hide every GPU"));
     assert_string_equal(variable(scene, ROCR), "2,3 2,3");
     assert_string_equal(variable(scene, CUDA), "- -");
 }
