@@ -127,3 +127,9 @@ bool gpu_list_is_users(const struct libbind_plan *plan, const char *name)
         return false; /* to Level Zero this is the same as no mask */
     return value && !variable_is_ours(plan->step, name) && !repeats_allocation(plan, value);
 }
+
+bool gpu_list_is_inherited(const struct libbind_plan *plan, const char *name)
+{
+    return variable_is_ours(plan->step, name) &&
+           !repeats_allocation(plan, step_variable(plan->step, name));
+}

@@ -27,3 +27,7 @@ void gpu_list_write(const struct libbind_plan *plan, const struct gpu_list *list
 /* Whether a variable holds a choice of the user's: it is set, not by an outer launch of ours, and
  * does not merely repeat the step's allocation. */
 bool gpu_list_is_users(const struct libbind_plan *plan, const char *name);
+
+/* Whether a variable holds what an outer launch of ours gave the task that starts this step. A
+ * launcher that allocates GPUs anew writes over that, if perhaps with the same value. */
+bool gpu_list_is_inherited(const struct libbind_plan *plan, const char *name);

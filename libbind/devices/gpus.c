@@ -51,10 +51,9 @@ static const char *follow_variables(struct libbind_plan *plan, enum gpu_vendor v
     const char *value = step_variable(step, name);
     const char *filter = users_filter(plan, &vendors[vendor]);
     bool users = gpu_list_is_users(plan, name);
-    bool inherited = value && !step->has_gpus && variable_is_ours(step, name);
     struct gpu_list list;
 
-    if (!users && !inherited && !filter)
+    if (!users && !filter && !gpu_list_is_inherited(plan, name))
         return NULL;
     gpu_list_found(plan, vendor, &list);
     bool understood = !value || gpu_list_narrow(plan, &list, value);

@@ -186,9 +186,24 @@ static void an_inner_launch_divides_what_the_outer_gave(void **state)
     assert_string_equal(variable(scene, CUDA), "2 3");
     assert_string_equal(variable(scene, "CUDA_DEVICE_ORDER"), "PCI_BUS_ID PCI_BUS_ID");
 
+    /* The job's allocation does not widen the outer task's share. */
     give_gpus(scene, "0-3", false);
     plan(scene, "gpu=split");
-    assert_string_equal(variable(scene, CUDA), "0,1 2,3");
+    assert_string_equal(variable(scene, CUDA), "2 3");
+}
+
+static void a_new_allocation_may_repeat_an_outer_list(void **state)
+{
+    struct scene *scene = *state;
+
+    add_four_gpus(scene, VENDOR_NVIDIA);
+    new_step(scene, 2, NULL);
+    plan(scene, "gpu=split");
+    new_inner_step(scene, 2, 0);
+    give_gpus(scene, "2-3", true);
+    plan(scene, "gpu=split");
+    assert_string_equal(variable(scene, CUDA), "0 1");
+    assert_int_equal(scene->plan->step_gpus[0], 2);
 }
 
 static void a_step_without_gpus_runs_and_is_given_none(void **state)
@@ -336,6 +351,7 @@ int main(void)
         SCENE_TEST(a_filter_counts_within_the_list),
         SCENE_TEST(a_list_for_an_absent_vendor_changes_nothing),
         SCENE_TEST(an_inner_launch_divides_what_the_outer_gave),
+        SCENE_TEST(a_new_allocation_may_repeat_an_outer_list),
         SCENE_TEST(a_step_without_gpus_runs_and_is_given_none),
         SCENE_TEST(gpus_that_the_node_lacks_are_ignored),
         SCENE_TEST(too_high_a_count_is_refused_unless_it_is_the_sites),
