@@ -173,7 +173,10 @@ static int check_sets(struct check *check, hwloc_obj_type_t type)
 
 static int check_machine(struct check *check, hwloc_obj_type_t type)
 {
-    if (type != HWLOC_OBJ_MACHINE || check->has_machine)
+    /* Version 1 may leave out a Machine that is one NUMA node. */
+    bool whole = type == HWLOC_OBJ_MACHINE || (type == HWLOC_OBJ_NUMANODE && check->version < 2);
+
+    if (!whole || check->has_machine)
         return damaged(check, "the objects are not all inside one Machine");
     check->has_machine = true;
     if (read_allowed(check, "allowed_cpuset", &check->allowed_cpus) < 0 ||
