@@ -62,10 +62,15 @@ static int find_open_mpi_cpus(const struct launch *launch, unsigned tasks, hwloc
         "OMPI_MCA_orte_rankfile",          "OMPI_MCA_rmaps_rank_file_path",
         "PRTE_MCA_hwloc_default_cpu_list",
     };
+    /* Open MPI 5 does not pass its options on as variables. */
+    char *option = process_option(
+        launch->process,
+        "@(+(-)@(cpu-set|cpu-list|rankfile)|*@(pe-list|PE-LIST)=*|@(rankfile|RANKFILE):*)");
+    bool fenced = option != NULL;
+    free(option);
     for (size_t i = 0; i < COUNT(fences); i++)
-        if (getenv(fences[i]))
-            return require_unbound(launch, tasks, cpus);
-    return take_launcher_cpus(launch, tasks, cpus);
+        fenced |= getenv(fences[i]) != NULL;
+    return (fenced ? require_unbound : take_launcher_cpus)(launch, tasks, cpus);
 }
 
 /* No variable holds the count, and a job's nodes need not have equal shares. */

@@ -71,14 +71,14 @@ bool process_shares_variables(pid_t pid, const char *const *names, size_t count)
     return shares;
 }
 
-char *process_option(pid_t pid, const char *option)
+char *process_option(pid_t pid, const char *pattern)
 {
     size_t length;
     char *line = read_file(pid, "cmdline", &length);
     if (!line)
         return NULL;
     const char *word = argz_next(line, length, NULL);
-    while (word && strcmp(word, option) != 0)
+    while (word && fnmatch(pattern, word, FNM_EXTMATCH) != 0)
         word = argz_next(line, length, word);
     const char *next = word ? argz_next(line, length, word) : NULL;
     char *value = next ? strdup(next) : NULL;

@@ -16,8 +16,9 @@ bool process_is_named(pid_t pid, const char *pattern);
  * name is passed over. */
 bool process_shares_variables(pid_t pid, const char *const *names, size_t count);
 
-/* Returns the argument that follows `option` on its command line, or NULL. The caller frees it. */
-char *process_option(pid_t pid, const char *option);
+/* Returns the argument that follows the first on its command line to match such a pattern, or NULL.
+ * The caller frees it. */
+char *process_option(pid_t pid, const char *pattern);
 
 /* Returns the CPUs that the process may run on, or NULL with errno set. The caller frees them. */
 hwloc_bitmap_t process_cpus(pid_t pid);

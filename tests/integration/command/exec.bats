@@ -186,7 +186,9 @@ END
 }
 
 @test "off changes nothing" {
-    assert_equal "$(bind-policy exec -n 2 -r 1 off -- bind-policy show)" "$(bind-policy show)"
+    run bind-policy exec -n 2 -r 1 off -- bind-policy show
+    assert_success
+    assert_output "$(bind-policy show)"
 }
 
 @test "the command gets its arguments, and gives the status" {
