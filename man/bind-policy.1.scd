@@ -140,7 +140,8 @@ is replaced. Under Slurm they are the masks that Slurm gave the node's tasks,
 taken together. Where the step's CPUs cannot be told from other jobs', *exec*
 refuses, and names the option that turns the launcher's binding off. In a
 container that hides the launcher's process, turn its binding off or give
-*--cpus*.
+*--cpus*. Give it with a CPU set or rank file of Open MPI's too: version 5 does
+not tell the tasks on other nodes of those.
 
 Intel MPI can bind again in MPI_Init; set I_MPI_PIN=off.
 

@@ -164,7 +164,7 @@ static const struct launcher launchers[] = {
         .count = "OMPI_COMM_WORLD_SIZE",
         .step = {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"},
         .process = "@(mpirun*|mpiexec*|orte*|prte*)",
-        .unbind = "mpirun --bind-to none",
+        .unbind = "mpirun --bind-to none with no CPU set or rank file",
         .find_cpus = find_open_mpi_cpus,
     },
     {
