@@ -1,5 +1,5 @@
 # Bash completion for bind-policy(1). Commands and options come from the program's own help.
-# shellcheck disable=SC2154 # _init_completion sets cur, prev, words and split
+# shellcheck disable=SC2034 # _init_completion sets split
 
 # Prints each word of a policy, with each of its fixed values. In the table, only those lines hold
 # no space.
