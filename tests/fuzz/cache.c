@@ -1,0 +1,46 @@
+/* The cache is a binary file of one build, so an input is a list of changes to a good one: a byte
+ * that chooses the node, one that chooses a plan, then two bytes of offset and a value for each
+ * change. The input is also tried as a whole file. */
+#include "fuzz.h"
+
+#include "node/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    STAMP = 7
+};
+
+static void try_file(void *bytes, size_t size, unsigned choice)
+{
+    snapshot_seal(bytes, size, STAMP);
+    REQUIRE(!snapshot_decode(bytes, size, STAMP + 1));
+
+    struct libbind_node *node = snapshot_decode(bytes, size, STAMP);
+    if (node) {
+        /* As reading sysfs would leave it. */
+        node->contexts_known = true;
+        exercise_node(node, choice);
+    }
+    libbind_node_free(node);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2)
+        return 0;
+
+    size_t length;
+    uint8_t *changed = snapshot_encode(small_node(data[0]), STAMP, &length);
+    uint8_t *whole = malloc(size);
+
+    REQUIRE(changed && whole);
+    for (size_t i = 2; i + 2 < size; i += 3)
+        changed[(size_t)(data[i] | data[i + 1] << 8) % length] = data[i + 2];
+    try_file(changed, length, data[1]);
+    try_file(memcpy(whole, data, size), size, data[1]);
+    free(whole);
+    free(changed);
+    return 0;
+}
