@@ -143,6 +143,9 @@ container that hides the launcher's process, turn its binding off or give
 *--cpus*. Give it with a CPU set or rank file of Open MPI's too: version 5 does
 not tell the tasks on other nodes of those.
 
+In a Slurm job the step's GPUs are those of SLURM_STEP_GPUS or SLURM_JOB_GPUS.
+A launcher's own division of them is kept.
+
 Intel MPI can bind again in MPI_Init; set I_MPI_PIN=off.
 
 *exec* plans round the claims of Slurm steps but makes none, since only root

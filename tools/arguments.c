@@ -30,6 +30,14 @@ bool parse_number(const char *text, unsigned *number)
     return true;
 }
 
+unsigned count_items(const char *list)
+{
+    unsigned count = 1;
+    for (; *list; list++)
+        count += *list == ',';
+    return count;
+}
+
 int read_number(const char *name, const char *text, unsigned least, unsigned *number)
 {
     if (!text || (parse_number(text, number) && *number >= least))

@@ -3,6 +3,7 @@
  * Every task makes the whole node's plan for itself, so all must start from the same inputs. */
 #include "arguments.h"
 #include "commands.h"
+#include "job.h"
 #include "launchers.h"
 #include "process.h"
 #include "report.h"
@@ -111,15 +112,6 @@ static int describe_node(struct task *task)
     return task->node ? forget_free_contexts(task->node) : report_error(error);
 }
 
-/* Without task/cgroup, an unbound process of a Slurm job can run on every other job's CPUs. */
-static bool holds_foreign_cpus(const struct task *task, hwloc_const_bitmap_t cpus)
-{
-    unsigned allocated;
-    return number_variable("SLURM_CPUS_ON_NODE", &allocated) &&
-           allocated < libbind_node_count(task->node, LIBBIND_PART_CORE) &&
-           (unsigned)hwloc_bitmap_weight(cpus) >= libbind_node_count(task->node, LIBBIND_PART_CPU);
-}
-
 static int find_cpus(const struct task *task, char **list)
 {
     hwloc_bitmap_t cpus = process_cpus(0);
@@ -129,10 +121,8 @@ static int find_cpus(const struct task *task, char **list)
     int status = STATUS_OK;
     if (task->launch.launcher)
         status = task->launch.launcher->find_cpus(&task->launch, task->count, cpus);
-    if (status == STATUS_OK && holds_foreign_cpus(task, cpus))
-        status = report(STATUS_UNMET,
-                        "Slurm gave this step only some of the node's CPUs, and no mask says which;"
-                        " ask for the whole node with --exclusive, or give --cpus LIST");
+    if (status == STATUS_OK)
+        status = job_check_cpus(task->node, cpus);
     if (status == STATUS_OK && hwloc_bitmap_list_asprintf(list, cpus) < 0)
         status = report_no_memory();
     hwloc_bitmap_free(cpus);
@@ -167,9 +157,11 @@ static int fill_step(struct task *task, const char *cpus, const char *name)
         libbind_step_set_text(step, LIBBIND_STEP_PROGRAM, task->arguments->command[0], &error) ||
         (name && libbind_step_set_text(step, LIBBIND_STEP_NAME, name, &error)) ||
         libbind_step_set_number(step, LIBBIND_STEP_CPUS_PER_TASK, size, &error) ||
-        libbind_step_set_number(step, LIBBIND_STEP_NODES, count_nodes(task), &error))
+        libbind_step_set_number(step, LIBBIND_STEP_NODES, count_nodes(task), &error) ||
+        libbind_step_set_number(step, LIBBIND_STEP_KEEP_GPUS, launch_binds_gpus(&task->launch),
+                                &error))
         return report_error(error);
-    return STATUS_OK;
+    return job_give_gpus(step);
 }
 
 static int describe_step(struct task *task)

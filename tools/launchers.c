@@ -95,14 +95,6 @@ static int count_flux_tasks(unsigned *tasks)
     return counted ? STATUS_OK : refuse_count("Flux");
 }
 
-static unsigned count_items(const char *list)
-{
-    unsigned count = 1;
-    for (; *list; list++)
-        count += *list == ',';
-    return count;
-}
-
 /* Unlike SLURM_TASKS_PER_NODE, this list has one task in a batch script. */
 static int count_slurm_tasks(unsigned *tasks)
 {
@@ -206,6 +198,7 @@ static const struct launcher launchers[] = {
         .count = "SLURM_STEP_NUM_TASKS",
         .size = "SLURM_CPUS_PER_TASK",
         .step = {"SLURM_JOB_ID", "SLURM_STEP_ID"},
+        .gpu_binding = {"SLURM_GPUS_PER_TASK", "SLURM_GPU_BIND"},
         .process = "slurmstepd",
         .unbind = "srun --bind-policy=off with no --cpu-bind",
         .count_tasks = count_slurm_tasks,
@@ -302,6 +295,17 @@ int launch_count(const struct launch *launch, unsigned *tasks)
     const char *value = getenv(launcher->local_count);
     return value ? read_number(launcher->local_count, value, 1, tasks)
                  : refuse_count(launcher->name);
+}
+
+bool launch_binds_gpus(const struct launch *launch)
+{
+    const struct launcher *launcher = launch->launcher;
+    for (size_t i = 0; launcher && i < COUNT(launcher->gpu_binding); i++) {
+        const char *value = launcher->gpu_binding[i] ? getenv(launcher->gpu_binding[i]) : NULL;
+        if (value && strcmp(value, "none") != 0)
+            return true;
+    }
+    return false;
 }
 
 char *launch_name(const struct launch *launch)

@@ -22,6 +22,7 @@ struct launcher {
     const char *count;                    /* of the tasks on all nodes; likewise */
     const char *size;                     /* CPUs for each task; likewise */
     const char *step[MAX_STEP_VARIABLES]; /* together they name the step, on all its nodes */
+    const char *gpu_binding[2];           /* either is set if each task has GPUs of its own */
 
     const char *process;     /* the name of its process on a node, as an fnmatch() pattern */
     const char *step_option; /* that process's option that names the step, if no variable does */
@@ -51,6 +52,9 @@ int launch_disown_variables(const struct launch *launch);
 
 /* Counts the tasks that the launcher started on this node. Returns an exit status. */
 int launch_count(const struct launch *launch, unsigned *tasks);
+
+/* Whether the launcher has divided the GPUs among the tasks, each of which sees only its part. */
+bool launch_binds_gpus(const struct launch *launch);
 
 /* Returns a name that the step's tasks agree on, or NULL without memory. The caller frees it. */
 char *launch_name(const struct launch *launch);

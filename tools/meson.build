@@ -5,6 +5,7 @@ bind_policy = executable(
   'doctor-plugin.c',
   'doctor.c',
   'exec.c',
+  'job.c',
   'json.c',
   'launchers.c',
   'main.c',

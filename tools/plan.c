@@ -68,7 +68,7 @@ static int describe_step(const char *const *values, struct libbind_step **result
 static int set_contexts(struct libbind_node *node, const char *list)
 {
     char *copy = strdup(list);
-    unsigned *contexts = calloc(strlen(list) + 1, sizeof *contexts);
+    unsigned *contexts = calloc(count_items(list), sizeof *contexts);
     int status = copy && contexts ? STATUS_OK : report_no_memory();
     unsigned units = 0;
     for (char *rest = copy; status == STATUS_OK && rest; units++)

@@ -185,6 +185,22 @@ END
     assert_task 0 1
 }
 
+@test "in a Slurm job, the job's GPUs are divided" {
+    need_file "$BUILD_DIR/tests/fixtures/small-gpu.xml"
+    # Prints each task's list. The machine is an imagined one, so only its CPU 0 is used.
+    divide() {
+        for rank in 0 1; do
+            env "HWLOC_XMLFILE=$BUILD_DIR/tests/fixtures/small-gpu.xml" SLURM_GTIDS=0,1 \
+                SLURM_{LOCALID,PROCID}=$rank "$@" \
+                bind-policy exec --cpus 0 gpu=split -- printenv CUDA_VISIBLE_DEVICES
+        done | xargs
+    }
+    assert_equal "$(divide SLURM_JOB_GPUS=2,3 CUDA_VISIBLE_DEVICES=2,3)" '2 3'
+    # In a device cgroup.
+    assert_equal "$(divide SLURM_STEP_GPUS=2,3 SLURM_JOB_GPUS=1,2,3 CUDA_VISIBLE_DEVICES=0,1)" '0 1'
+    assert_equal "$(divide SLURM_STEP_GPUS=2,3 CUDA_VISIBLE_DEVICES=2,3 SLURM_GPUS_PER_TASK=2)" '2,3 2,3'
+}
+
 @test "off changes nothing" {
     run bind-policy exec -n 2 -r 1 off -- bind-policy show
     assert_success
