@@ -198,7 +198,7 @@ static const struct launcher launchers[] = {
         .count = "SLURM_STEP_NUM_TASKS",
         .size = "SLURM_CPUS_PER_TASK",
         .step = {"SLURM_JOB_ID", "SLURM_STEP_ID"},
-        .gpu_binding = {"SLURM_GPUS_PER_TASK", "SLURM_GPU_BIND"},
+        .gpu_binding = "SLURMD_TRES_BIND",
         .process = "slurmstepd",
         .unbind = "srun --bind-policy=off with no --cpu-bind",
         .count_tasks = count_slurm_tasks,
@@ -300,12 +300,8 @@ int launch_count(const struct launch *launch, unsigned *tasks)
 bool launch_binds_gpus(const struct launch *launch)
 {
     const struct launcher *launcher = launch->launcher;
-    for (size_t i = 0; launcher && i < COUNT(launcher->gpu_binding); i++) {
-        const char *value = launcher->gpu_binding[i] ? getenv(launcher->gpu_binding[i]) : NULL;
-        if (value && strcmp(value, "none") != 0)
-            return true;
-    }
-    return false;
+    const char *binding = launcher && launcher->gpu_binding ? getenv(launcher->gpu_binding) : NULL;
+    return binding && strstr(binding, "gpu:") && !strstr(binding, "none");
 }
 
 char *launch_name(const struct launch *launch)

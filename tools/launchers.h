@@ -22,7 +22,7 @@ struct launcher {
     const char *count;                    /* of the tasks on all nodes; likewise */
     const char *size;                     /* CPUs for each task; likewise */
     const char *step[MAX_STEP_VARIABLES]; /* together they name the step, on all its nodes */
-    const char *gpu_binding[2];           /* either is set if each task has GPUs of its own */
+    const char *gpu_binding;              /* holds "gpu:HOW" if it divides the GPUs; likewise */
 
     const char *process;     /* the name of its process on a node, as an fnmatch() pattern */
     const char *step_option; /* that process's option that names the step, if no variable does */

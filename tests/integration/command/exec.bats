@@ -198,7 +198,7 @@ END
     assert_equal "$(divide SLURM_JOB_GPUS=2,3 CUDA_VISIBLE_DEVICES=2,3)" '2 3'
     # In a device cgroup.
     assert_equal "$(divide SLURM_STEP_GPUS=2,3 SLURM_JOB_GPUS=1,2,3 CUDA_VISIBLE_DEVICES=0,1)" '0 1'
-    assert_equal "$(divide SLURM_STEP_GPUS=2,3 CUDA_VISIBLE_DEVICES=2,3 SLURM_GPUS_PER_TASK=2)" '2,3 2,3'
+    assert_equal "$(divide SLURM_STEP_GPUS=2,3 CUDA_VISIBLE_DEVICES=2,3 SLURMD_TRES_BIND=gpu:single:1)" '2,3 2,3'
 }
 
 @test "off changes nothing" {
