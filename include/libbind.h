@@ -145,6 +145,7 @@ enum libbind_step_text {
     LIBBIND_STEP_MUX = 7,       /* the multiplexer's path, if not the installed one */
 };
 
+/* A NULL `value` restores the default. */
 int libbind_step_set_text(struct libbind_step *step, enum libbind_step_text field,
                           const char *value, struct libbind_error **error);
 
@@ -194,7 +195,8 @@ struct libbind_plan *libbind_plan_new(const struct libbind_node *node,
 int libbind_plan_apply(const struct libbind_plan *plan, unsigned task);
 
 /* Returns the changes to a task's environment, then NULL: NAME=VALUE sets a variable and a bare
- * NAME removes one. The caller passes the array to free(), which frees the strings too. */
+ * NAME removes one. The caller passes the array to free(), which frees the strings too. Under
+ * avoid= and fabric=tcp this reads the job's Open MPI parameter files, so call it as the user. */
 char **libbind_plan_variables(const struct libbind_plan *plan, unsigned task,
                               struct libbind_error **error);
 

@@ -92,5 +92,7 @@ import('pkgconfig').generate(
   libbind_shared,
   name: 'libbind',
   filebase: 'libbind',
+  # Requires.private would ask for hwloc's own private libraries, which its package does not bring.
+  libraries_private: ['-lhwloc', '-lnuma'],
   description: 'CPU, memory, GPU, adapter and fabric context binding for the tasks of a job step',
 )

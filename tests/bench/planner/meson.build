@@ -1,0 +1,1 @@
+executable('bench-planner', 'bench.c', dependencies: libbind_static_dep)
