@@ -6,6 +6,7 @@ awk = find_program('awk', native: true)
 
 foreach page : [
   'bind-policy.1',
+  'bind-policy.7',
   'libbind.3',
 ]
   untidy = custom_target(

@@ -2,7 +2,7 @@
  *
  *     bench-planner TOPOLOGY.xml
  *
- * The two sides take turns, and each time is the median of the rounds. */
+ * The two sides take turns, and each figure is the median CPU time of the rounds. */
 #include <hwloc.h>
 #include <libbind.h>
 #include <malloc.h>
@@ -85,9 +85,9 @@ static double time_once(const struct work *work)
     struct timespec end;
 
     work->run(work); /* so that neither side pays for the other's use of the caches */
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
     work->run(work);
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
     return (double)(end.tv_sec - start.tv_sec) * 1e6 + (double)(end.tv_nsec - start.tv_nsec) / 1e3;
 }
 
