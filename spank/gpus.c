@@ -36,10 +36,14 @@ int gpus_describe(spank_t spank, struct launch *launch, struct libbind_error **e
 {
     struct numbers *gpus = &launch->gpus;
     unsigned on_node = libbind_node_count(launch->node, LIBBIND_PART_GPU);
+    const char *allocated = job_variable(spank, "SLURM_STEP_GPUS");
     /* Slurm may count what we do not see, such as MIG instances; its numbers are then not ours. */
-    if (!numbers_parse(gpus, job_variable(spank, "SLURM_STEP_GPUS")) ||
-        numbers_next(gpus, on_node) < MAX_NUMBERS)
+    if (allocated &&
+        (!numbers_parse(gpus, allocated) || numbers_next(gpus, on_node) < MAX_NUMBERS)) {
         *gpus = (struct numbers){0};
+        if (libbind_step_set_number(launch->step, LIBBIND_STEP_KEEP_GPUS, 1, error) < 0)
+            return -1;
+    }
 
     unsigned count = numbers_count(gpus);
     if (count > 1 && !launch->request.off) {
@@ -68,7 +72,9 @@ static bool asked_for_binding(spank_t spank, const struct launch *launch)
 bool gpus_are_bound(spank_t spank, struct launch *launch, unsigned task, bool *known)
 {
     struct numbers own;
-    numbers_parse(&own, job_variable(spank, "SLURM_STEP_GPUS"));
+    /* Under --gpu-bind=none, Slurm 22.05 removes the list. */
+    if (!numbers_parse(&own, job_variable(spank, "SLURM_STEP_GPUS")))
+        own = launch->gpus;
     unsigned char *row = exchange_row(launch->exchange, task);
     for (unsigned gpu = numbers_next(&launch->gpus, 0); gpu < MAX_NUMBERS;
          gpu = numbers_next(&launch->gpus, gpu + 1))

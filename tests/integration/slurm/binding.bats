@@ -1,0 +1,130 @@
+# Masks and variables on this machine's own CPUs, which two slurmd share.
+
+load steps
+
+setup_file() {
+    start_cluster -p "required $PLUGIN"
+    CPUS=$(nproc)
+    export CPUS
+}
+
+teardown_file() {
+    stop_cluster
+}
+
+setup() {
+    ((CPUS > 1)) || skip "one CPU cannot show a binding"
+    configure
+}
+
+# Prints the tasks that a table from `verbose` covers, one a line.
+tasks_in_table() {
+    table_rows | awk '{ last = split($1, ends, "-"); for (n = ends[1]; n <= ends[last]; n++) print n }'
+}
+
+@test "128, 513 and 1,024 tasks each get one CPU, evenly, and verbose loses none" {
+    local tasks
+    for tasks in 128 513 1024; do
+        ((tasks >= CPUS)) || continue
+        launch salloc --quiet --nodelist=n1 --exclusive \
+            srun --overcommit -n "$tasks" --bind-policy=verbose "$WHERE"
+        assert_success
+        assert_even n1 "$tasks" "$CPUS"
+        assert_equal "$(tasks_in_table)" "$(seq 0 $((tasks - 1)))"
+    done
+}
+
+@test "a step with unequal task counts is right on both nodes" {
+    launch salloc --quiet -N2 --exclusive srun --overcommit -n $((4 * CPUS + 1)) "$WHERE"
+    assert_success
+    assert_even n1 $((2 * CPUS + 1)) "$CPUS"
+    assert_even n2 $((2 * CPUS)) "$CPUS"
+    assert_silent
+}
+
+@test "off leaves a step as it is without the plugin" {
+    local step=(--overcommit -n $((CPUS + 1)) "$WHERE" OMP_NUM_THREADS SLURM_CPU_BIND) stock
+    : > "$CLUSTER_DIR/plugstack.conf"
+    whole_node "${step[@]}"
+    mapfile -t stock < <(cut -d ' ' -f 3- <<< "$output")
+    configure
+    whole_node --bind-policy=off "${step[@]}"
+    assert_fields 3- "${stock[@]}"
+    whole_node --cpu-bind=none "${step[@]}"
+    assert_fields 3-4 "${stock[@]% *}"
+}
+
+@test "Slurm's description of its masks goes when they do" {
+    whole_node -n2 "$WHERE" SLURM_CPU_BIND{,_LIST,_TYPE,_VERBOSE} SLURM_BIND_POLICY_NO_CPU_BIND
+    assert_fields 4- "- - - - -" "- - - - -"
+}
+
+@test "an explicit --cpu-bind is kept, whether typed or exported" {
+    whole_node -n2 --cpu-bind=map_cpu:1,0 --bind-policy=auto "$WHERE" SLURM_CPU_BIND_LIST
+    assert_fields 3- "1 1,0" "0 1,0"
+    SLURM_CPU_BIND=mask_cpu:0x2 whole_node -n2 "$WHERE" OMP_NUM_THREADS
+    assert_fields 3- "1 1" "1 1"
+}
+
+@test "options that only imply a --cpu-bind are not taken for one" {
+    local option
+    for option in --cpu-bind=quiet --hint=compute_bound --threads-per-core=1; do
+        whole_node -n1 "$option" --bind-policy=cpus=1 "$WHERE"
+        assert_fields 3 1
+    done
+}
+
+@test "a variable that the user set is kept" {
+    OMP_NUM_THREADS=7 whole_node -n2 "$WHERE" OMP_NUM_THREADS
+    assert_fields 4 7 7
+}
+
+@test "a job's policy reaches its steps, and its batch script is told so and left alone" {
+    local log=$BATS_TEST_TMPDIR/log
+    in_cluster sbatch --quiet --output="$log" --nodelist=n1 --exclusive --bind-policy=cpus=1 \
+        --wrap "nproc; srun -n1 $WHERE"
+    wait_until no_jobs
+    run cat "$log"
+    assert_output "$(printf '%s\n' \
+        "bind-policy: n1: the policy applies to this job's srun steps, not to the batch script itself" \
+        "$CPUS" "0 n1 1")"
+
+    launch salloc --quiet -N1 --exclusive --bind-policy=cpus=1 srun -n1 "$WHERE"
+    assert_fields 3 1
+}
+
+@test "a Python pool has the CPUs and threads that it has without the plugin" {
+    need_command python3
+    local pool='
+import multiprocessing, os
+def seen(_):
+    return sorted(os.sched_getaffinity(0)), os.environ.get("OMP_NUM_THREADS")
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(pool.map(seen, range(2)))' with_plugin
+    whole_node -n1 python3 -c "$pool"
+    with_plugin=$output
+    : > "$CLUSTER_DIR/plugstack.conf"
+    whole_node -n1 python3 -c "$pool"
+    assert_fields 1- "$with_plugin"
+}
+
+@test "mpirun's ranks have the CPUs and threads that they have without the plugin" {
+    need_command mpirun.openmpi
+    local job=(salloc --quiet -N2 --exclusive mpirun.openmpi --allow-run-as-root
+        --mca oob_tcp_if_include lo -n 3 "$WHERE"
+        OMPI_COMM_WORLD_RANK OMP_NUM_THREADS PSM2_MULTI_EP) with_plugin
+    launch "${job[@]}"
+    assert_count 3 ' n[12] '
+    mapfile -t with_plugin <<< "$output"
+    : > "$CLUSTER_DIR/plugstack.conf"
+    launch "${job[@]}"
+    assert_fields 1- "${with_plugin[@]}"
+}
+
+@test "a launcher that the site names gets no thread count" {
+    whole_node -n2 "$WHERE" OMP_NUM_THREADS
+    assert_count 2 ' [0-9]+$'
+    configure launchers=dask,where
+    whole_node -n2 "$WHERE" OMP_NUM_THREADS
+    assert_fields 4 - -
+}

@@ -1,0 +1,127 @@
+# Wrong policies, and requests that cannot be met.
+
+load steps
+
+setup_file() {
+    start_cluster -p "required $PLUGIN"
+}
+
+teardown_file() {
+    stop_cluster
+}
+
+setup() {
+    configure
+    RAN=$BATS_TEST_TMPDIR/ran
+}
+
+teardown() {
+    assert_nodes_up
+}
+
+all_jobs() {
+    in_cluster squeue --noheader --states=all --format=%i | sort
+}
+
+cores() {
+    hwloc-calc --number-of core all
+}
+
+# Its tasks outlast the test's time limit unless the step is ended.
+UNENDING=(sleep 600)
+
+@test "srun, salloc and sbatch refuse a wrong policy before a job exists" {
+    local before command
+    before=$(all_jobs)
+    for command in "srun touch" "salloc touch" "sbatch --wrap"; do
+        launch "${command% *}" --bind-policy=thraeds=2 "${command#* }" "$RAN"
+        assert_failure
+        assert_said 1 "bind-policy: .*'thraeds=2'.*threads="
+    done
+    SLURM_SPANK__SLURM_SPANK_OPTION_bind_policy_bind_policy=thraeds=2 launch srun touch "$RAN"
+    assert_failure
+    assert_equal "$(all_jobs)" "$before"
+    [[ ! -e $RAN ]]
+}
+
+@test "help prints the words and starts nothing" {
+    launch srun --bind-policy=help touch "$RAN"
+    assert_success
+    assert_contains "threads=N"
+    [[ ! -e $RAN ]]
+}
+
+@test "a wrong policy that goes round srun is refused on the node, once" {
+    _SLURM_SPANK_OPTION_bind_policy_bind_policy=thraeds=2 whole_node -O -n8 touch "$RAN"
+    assert_failure
+    assert_said 1 bind-policy
+    assert_said 1 "^bind-policy: n[12]: .*'thraeds=2'"
+    [[ ! -e $RAN ]]
+}
+
+@test "one that goes round sbatch fails the job and not the node" {
+    _SLURM_SPANK_OPTION_bind_policy_bind_policy=thraeds=2 \
+        in_cluster sbatch --quiet --output="$BATS_TEST_TMPDIR/log" --wrap "touch $RAN"
+    wait_until no_jobs
+    run cat "$BATS_TEST_TMPDIR/log"
+    assert_count 1 "'thraeds=2'"
+    [[ ! -e $RAN ]]
+}
+
+@test "a policy past the limit, or with control characters, is refused as text" {
+    _SLURM_SPANK_OPTION_bind_policy_bind_policy=$(printf 'auto,%.0s' {1..20000}) \
+        launch srun touch "$RAN"
+    assert_failure
+    assert_said 1 'bind-policy: .*(4096|4 KiB)'
+    _SLURM_SPANK_OPTION_bind_policy_bind_policy=$'%s%n\e[2J' launch srun touch "$RAN"
+    assert_failure
+    assert_said 1 '%s%n'
+    assert_said 0 $'\e'
+    [[ ! -e $RAN ]]
+}
+
+@test "an optional plugin refuses too" {
+    echo "optional $PLUGIN" > "$CLUSTER_DIR/plugstack.conf"
+    launch srun --bind-policy=cpus=8191 touch "$RAN"
+    assert_failure
+    [[ ! -e $RAN ]]
+}
+
+@test "a step that one node refuses ends on both" {
+    local hosts refusing
+    # The cores do for one task, and not for two.
+    for hosts in n1,n1,n2 n1,n2,n2; do
+        refusing=${hosts:3:2}
+        TIME_LIMIT=25 launch salloc --quiet -N2 --exclusive \
+            srun -n3 --distribution=arbitrary --nodelist="$hosts" --bind-policy="threads=$(cores)" \
+            "${UNENDING[@]}"
+        assert_failure
+        assert_said 1 bind-policy
+        assert_said 1 "^bind-policy: $refusing: threads="
+    done
+}
+
+@test "so does a heterogeneous step, whichever component refuses" {
+    local counts
+    for counts in 1:2 2:1; do
+        TIME_LIMIT=25 launch salloc --quiet -N1 --exclusive : -N1 --exclusive \
+            srun -n "${counts%:*}" "${UNENDING[@]}" : \
+            -n "${counts#*:}" --bind-policy="threads=$(cores)" "${UNENDING[@]}"
+        assert_failure
+        assert_said 1 bind-policy
+    done
+}
+
+@test "a step that asked for nothing runs, after one warning, where planning fails" {
+    configure default=cpus=8191
+    whole_node -O -n4 "$WHERE" OMP_NUM_THREADS
+    assert_fields 4 - - - -
+    assert_said 1 bind-policy
+    assert_said 1 'warning: the step runs as Slurm placed it: cpus=8191'
+}
+
+@test "a state directory that cannot be made stops nothing" {
+    configure state=/proc/nowhere
+    whole_node -n1 --bind-policy=threads=1 "$WHERE" OMP_NUM_THREADS
+    assert_fields 4 1
+}
