@@ -8,6 +8,7 @@ foreach page : [
   'bind-policy.1',
   'bind-policy.7',
   'libbind.3',
+  'bind_policy.8',
 ]
   untidy = custom_target(
     input: page + '.scd',

@@ -39,12 +39,12 @@ step() {
 }
 
 @test "gpu=split divides only the step's two" {
-    hold -n1 --gres=gpu:2 --distribution=block:block
+    hold -n1 --gres=gpu:2
     launch salloc --quiet -n14 --gres=gpu:2 srun -n2 --bind-policy=gpu=split \
         "$WHERE" CUDA_VISIBLE_DEVICES
     release_jobs
     assert_fields 4 2 3
-    assert_planned 4 5
+    assert_said 2 ': [01] +[4-7] +1 CPU'
 }
 
 @test "a step without GPUs is given none, whatever its environment claims" {

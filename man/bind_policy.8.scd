@@ -1,0 +1,170 @@
+bind_policy(8)
+
+# NAME
+
+bind_policy - Slurm plugin that binds tasks to CPUs, memory, GPUs and the fabric
+
+# SYNOPSIS
+
+In _plugstack.conf_:
+
+*optional* _LIBDIR_*/slurm/bind_policy.so* [_ARGUMENT_...]
+
+# DESCRIPTION
+
+*bind_policy.so* is a SPANK plugin. It adds *--bind-policy=*_POLICY_ to *srun*,
+*sbatch* and *salloc*, plans each step once on each of its nodes, and binds
+every task just before it starts. _POLICY_ is written in the language of
+*bind-policy*(7). A job's words override the site's default, word by word.
+
+A policy given to *sbatch* or *salloc* applies to the job's *srun* steps, unless
+one gives its own. The batch script, the extern step and the interactive step
+are left alone. All components of a heterogeneous step get the last policy
+given.
+
+The plugin must be on the nodes and wherever jobs are submitted, built for the
+same Slurm release, such as 24.11. It works alike as *required* and as
+*optional*, but a *required* plugin that does not load stops every job.
+
+# ARGUMENTS
+
+Arguments are separated by spaces and hold none. Each step reads them anew.
+
+*default=*_POLICY_
+	The default policy, *auto* if not given. Under *default=off* the plugin
+	acts only on jobs that give a policy.
+
+*whole-node=*_POLICY_
+	Replaces *default=* on a node of which the job holds every core, apart from
+	the node's specialised cores.
+
+*default.*_PARTITION_*=*_POLICY_
+	Replaces both of those for the jobs of one partition. It can be given for
+	any number of partitions.
+
+*reserve=*_N_[*:node*|*:socket*|*:numa*|*:l3*]
+	Keeps tasks off the first _N_ cores of each. It holds under every policy,
+	*off* included, and narrows a *--cpu-bind*. Slurm still allocates these
+	cores, and a program can still change its own mask; to take cores from jobs
+	altogether, use *CoreSpecCount* in *slurm.conf*(5).
+
+*log-only*
+	Plans every step and puts the plan in slurmd's log, at level *info*. Nothing
+	is bound, set, claimed or refused on the node. A job that gives a policy is
+	told so.
+
+*state=*_DIRECTORY_
+	Where the plugin keeps its files, in a subdirectory named after the node.
+	The default is _/run/bind-policy_. It must be local to the node, and
+	writable by root alone.
+
+*adapters=*_LIST_
+	The adapters that tasks may be given: names or shell patterns, separated by
+	commas, such as *mlx5_0,mlx5_[23]*. Leave out those that serve storage or
+	management.
+
+*launchers=*_LIST_
+	More programs that start tasks of their own, separated by commas. A step
+	that runs one gets no thread or rank variables unless its policy asks.
+
+*mux=*_PATH_
+	The endpoint multiplexer that *streams=* loads, if not the installed one.
+
+*mpibind*
+	Adds *--mpibind*, and honours *MPIBIND_RESTRICT* and
+	*MPIBIND_RESTRICT_TYPE*, so that scripts written for mpibind keep running.
+	mpibind's own plugin must not be loaded too.
+
+A wrong argument stops no job. It is ignored, and every default becomes *off*
+until it is mended, since it may be the one that was to keep the plugin from
+some jobs. slurmd logs it at start, and each step prints one warning.
+
+# SLURM'S OWN OPTIONS
+
+*-c*, *--cpus-per-task*
+	Sizes each task, where Slurm applies it to the step. On a node declared with
+	one CPU for each core it counts cores.
+
+*--threads-per-core*, *--hint=nomultithread*
+	Limit the hardware threads used on each core.
+
+*--cpu-bind*, or *SLURM_CPU_BIND* set by the user
+	The masks stay Slurm's, and memory, GPUs and the fabric fit round them.
+	*none* means *off*, unless the job gives a policy. *verbose* and *quiet*
+	alone are not a binding; what *verbose* prints is Slurm's mask, before the
+	plugin replaces it.
+
+*--ntasks-per-socket*, *--distribution* with a second level or *plane*
+	The masks stay Slurm's. A distribution over nodes alone changes nothing.
+
+*--mem-bind*
+	The memory policy stays Slurm's.
+
+*--gpus-per-task*, *--gpu-bind*, *--ntasks-per-gpu*
+	Each task keeps the GPUs that Slurm gave it, and is placed beside them.
+	*--gpu-bind=none* gives way only to a *gpu=* of the job's own.
+
+Where the plugin replaces Slurm's masks it removes *SLURM_CPU_BIND* and its
+three companions from the task's environment. The masks that a nested *srun*
+inherits from an outer step do not count as the user's.
+
+# THE STEP'S CPUS AND GPUS
+
+A step is planned on exactly its own CPUs. With task/cgroup they are its cpuset.
+Otherwise they follow from Slurm's list of the step's cores, which numbers cores
+or hardware threads according to how _slurm.conf_ declares the node. Where that
+leaves a doubt, and for *whole-node=*, the plugin asks slurmctld for the node's
+declaration, once each time slurmd starts.
+
+Without task/cgroup and *ConstrainCores=yes*, the CPUs of part of a node cannot
+be told if the node is declared with fewer threads on a core than it has (unless
+each thread is declared as a core), or if the list is too ragged for Slurm's
+1,023 bytes. The masks then stay Slurm's, with a warning.
+
+A step's GPUs are those of *SLURM_STEP_GPUS*, so _gres.conf_ must list all of
+the node's GPUs in the order of *bind-policy plan*: that of the vendor's
+runtime. A step for which Slurm lists none is given none.
+
+If *HWLOC_XMLFILE* or *HWLOC_SYNTHETIC* in slurmd's environment describes a
+machine with more CPUs than the real one, steps are planned for it and get their
+variables, but no mask or memory policy.
+
+# DIAGNOSTICS
+
+Messages begin with *bind-policy:* and the node's name. They go to the standard
+error of the node's first task, and to slurmd's log.
+
+A wrong policy is refused by *srun*, *sbatch* or *salloc* before a job exists,
+and is checked again on the node. A request that a node cannot meet starts no
+task there, prints one line for the node, and cancels the step on its other
+nodes. If the job gave no policy, the step instead runs as Slurm placed it,
+after a warning. No failure drains a node.
+
+A plan's warnings are printed by the node with the most tasks. Other nodes log
+theirs, and print only those that come of their own ledger. Under *verbose*
+every node prints its plan.
+
+# FILES
+
+_/run/bind-policy/NODE/_
+	The cached description of the node, its declaration, and the ledger of
+	fabric contexts. All are rebuilt when missing; remove the ledger only while
+	no step runs.
+
+# EXAMPLES
+
+Bind the jobs of one partition, and elsewhere only jobs that hold whole nodes:
+
+```
+optional /usr/lib64/slurm/bind_policy.so default=off whole-node=auto default.gpu=gpu=split
+```
+
+See what a step gets:
+
+```
+$ srun -n 4 --bind-policy=verbose bind-policy show
+```
+
+# SEE ALSO
+
+*bind-policy*(1), *bind-policy*(7), *spank*(8), *srun*(1)
