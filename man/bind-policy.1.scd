@@ -169,7 +169,17 @@ a backslash or a byte that is not printable ASCII appears as \\xNN.
 
 # DOCTOR
 
-Checks this node's installation and fabric.
+Checks this node and changes nothing. It prints the state of the ledger; each
+Omni-Path unit's link, its total, free and promised contexts, and the steps that
+hold them; the versions of libpsm2 and libfabric, with the providers that work;
+and whether the plugin was built for the installed Slurm. A line that starts
+with *FAULT* says what to do, and makes the exit status 1.
+
+*--plugin* _FILE_
+	The plugin, if it is not where the build would install it.
+
+*--state* _DIR_
+	The plugin's directory for this node; see *FILES*.
 
 # EXIT STATUS
 
@@ -177,7 +187,8 @@ Checks this node's installation and fabric.
 	Success.
 
 *1*
-	The request cannot be met, or the output cannot be written.
+	The request cannot be met, the output cannot be written, or *doctor* found a
+	fault.
 
 *2*
 	A wrong call or policy, or a number past a limit.

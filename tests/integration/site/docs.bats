@@ -11,10 +11,10 @@ DOCUMENTS=("$SOURCE_DIR"/{*.md,docs/*.md,man/*.scd})
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     "$EXAMPLES" node > node.xml
-    touch gpu{0..3}
     make_units 64
     start_cluster -t task/none -s 'Sockets=2 CoresPerSocket=32 ThreadsPerCore=2 Gres=gpu:4' \
-        -p "required $PLUGIN mux=$MUX" -c GresTypes=gpu -g "Name=gpu File=$PWD/gpu[0-3]" \
+        -p "required $PLUGIN mux=$MUX" -c GresTypes=gpu \
+        -g 'Name=gpu File=/dev/null,/dev/zero,/dev/full,/dev/random Flags=nvidia_gpu_env' \
         -e "HWLOC_XMLFILE=$PWD/node.xml" -e "HFI_SYSFS_PATH=$HFI_SYSFS_PATH"
     export BUILD_DIR OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_rmaps_base_oversubscribe=1
