@@ -39,10 +39,10 @@ static int open_trusted(int directory, const char *name, int flags, mode_t close
     return -1;
 }
 
-static int open_directory(const char *path)
+static int open_directory(const char *path, size_t length, bool create)
 {
     mode_t mode = geteuid() == 0 ? 0755 : 0700;
-    char *name = strdup(path);
+    char *name = strndup(path, length);
     struct stat status;
 
     if (!name)
@@ -53,7 +53,7 @@ static int open_directory(const char *path)
             break;
 
     int fd = open_trusted(AT_FDCWD, name, O_DIRECTORY, S_IWGRP | S_IWOTH, &status);
-    if (fd < 0 && errno == ENOENT) {
+    if (create && fd < 0 && errno == ENOENT) {
         bool made = mkdir(name, mode) == 0;
 
         fd = open_trusted(AT_FDCWD, name, O_DIRECTORY, S_IWGRP | S_IWOTH, &status);
@@ -65,10 +65,10 @@ static int open_directory(const char *path)
     return fd;
 }
 
-static struct libbind_node *read_node(const struct cache *cache)
+static struct libbind_node *read_node(int directory, uint64_t stamp)
 {
     struct stat status;
-    int fd = open_trusted(cache->directory, CACHE_FILE, O_RDONLY, S_IWGRP | S_IWOTH, &status);
+    int fd = open_trusted(directory, CACHE_FILE, O_RDONLY, S_IWGRP | S_IWOTH, &status);
     struct libbind_node *node = NULL;
 
     if (fd < 0)
@@ -79,7 +79,7 @@ static struct libbind_node *read_node(const struct cache *cache)
     void *bytes = plausible ? malloc(size) : NULL;
 
     if (bytes && read(fd, bytes, size) == status.st_size)
-        node = snapshot_decode(bytes, size, cache->stamp);
+        node = snapshot_decode(bytes, size, stamp);
     free(bytes);
     close(fd);
     return node;
@@ -106,16 +106,33 @@ static void release(struct cache *cache)
     cache->lock = -1;
 }
 
-struct libbind_node *cache_open(struct cache *cache, const char *path, uint64_t stamp, int patience)
+/* Leaves the cache on the directory that has the node, or else on the last. */
+static struct libbind_node *search(struct cache *cache, const char *paths)
+{
+    for (;;) {
+        size_t length = strcspn(paths, ":");
+        bool last = !paths[length];
+
+        cache->directory = open_directory(paths, length, last);
+
+        struct libbind_node *node =
+            cache->directory < 0 ? NULL : read_node(cache->directory, cache->stamp);
+        if (node || last)
+            return node;
+        cache_close(cache);
+        paths += length + 1;
+    }
+}
+
+struct libbind_node *cache_open(struct cache *cache, const char *paths, uint64_t stamp,
+                                int patience)
 {
     struct stat status;
 
-    *cache = (struct cache){.directory = open_directory(path), .lock = -1, .stamp = stamp};
-    if (cache->directory < 0)
-        return NULL;
+    *cache = (struct cache){.lock = -1, .stamp = stamp};
 
-    struct libbind_node *node = read_node(cache);
-    if (node)
+    struct libbind_node *node = search(cache, paths);
+    if (node || cache->directory < 0)
         return node;
     /* Whoever can open a file can lock it, so nobody else may even read this one. */
     cache->lock =
@@ -126,7 +143,7 @@ struct libbind_node *cache_open(struct cache *cache, const char *path, uint64_t 
         wait_for_holder(cache->lock, patience);
         release(cache);
     }
-    return read_node(cache);
+    return read_node(cache->directory, stamp);
 }
 
 static bool write_draft(int directory, const void *bytes, size_t size)

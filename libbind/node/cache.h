@@ -17,9 +17,10 @@ struct cache {
 /* Sums up, cheaply, everything that would make discovery give another result. */
 int cache_stamp(const struct source *source, uint64_t *stamp, struct libbind_error **error);
 
-/* Opens the cache and returns its node. Without one for `stamp`, it either takes the lock and
- * returns NULL, or waits up to `patience` milliseconds for the caller that has it. */
-struct libbind_node *cache_open(struct cache *cache, const char *path, uint64_t stamp,
+/* Returns the first node for `stamp` in `paths`, directories separated by colons. Without one, it
+ * either takes the last one's lock and returns NULL, or waits up to `patience` milliseconds for the
+ * caller that has it. The caller closes the cache in any case. */
+struct libbind_node *cache_open(struct cache *cache, const char *paths, uint64_t stamp,
                                 int patience);
 
 void cache_store(const struct cache *cache, const struct libbind_node *node);

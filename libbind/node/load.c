@@ -6,7 +6,6 @@
 #include "node/convert.h"
 #include "node/xml.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -37,29 +36,27 @@ static int unreadable(const char *path, struct libbind_error **error)
 }
 
 /* The buffer stops at one byte past the limit, and a NUL. */
-static int make_room(struct input *input, struct libbind_error **error)
+static bool grow(struct input *input)
 {
-    if (input->length > MAX_TOPOLOGY_BYTES)
-        return fail(error, LIBBIND_ERROR_INVALID, "the topology '%s' is past the limit of %d MiB",
-                    input->path, MAX_TOPOLOGY_BYTES >> 20);
-    if (input->length < input->capacity)
-        return 0;
-
     size_t capacity = input->capacity ? 2 * input->capacity : FIRST_CAPACITY;
+
     if (capacity >= MAX_TOPOLOGY_BYTES)
         capacity = MAX_TOPOLOGY_BYTES + 1;
 
     char *data = realloc(input->data, capacity + 1);
     if (!data)
-        return fail_memory(error);
+        return false;
     input->data = data;
     input->capacity = capacity;
-    return 0;
+    return true;
 }
 
 static int read_to_end(struct input *input, struct libbind_error **error)
 {
-    while (make_room(input, error) == 0) {
+    while (input->length <= MAX_TOPOLOGY_BYTES) {
+        if (input->length == input->capacity && !grow(input))
+            return fail_memory(error);
+
         int64_t left = input->deadline - milliseconds_now();
         int ready = poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, left > 0 ? (int)left : 0);
 
@@ -81,7 +78,8 @@ static int read_to_end(struct input *input, struct libbind_error **error)
         else if (errno != EINTR && errno != EAGAIN)
             return unreadable(input->path, error);
     }
-    return -1;
+    return fail(error, LIBBIND_ERROR_INVALID, "the topology '%s' is past the limit of %d MiB",
+                input->path, MAX_TOPOLOGY_BYTES >> 20);
 }
 
 char *read_topology_file(const char *path, int patience, size_t *length,
@@ -123,8 +121,8 @@ int load_xml(hwloc_topology_t topology, const char *path, struct libbind_error *
 /* Also true of a mistyped file name, so that the message is about the file. */
 static bool names_file(const char *topology)
 {
-    bool synthetic = !strpbrk(topology, "/.") &&
-                     (strchr(topology, ':') || isdigit((unsigned char)*topology) || !*topology);
+    bool only_counts = !topology[strspn(topology, "0123456789 \t\r\n")];
+    bool synthetic = only_counts || (strchr(topology, ':') && !strpbrk(topology, "/."));
 
     return !synthetic || access(topology, F_OK) == 0;
 }
@@ -139,8 +137,10 @@ struct libbind_node *libbind_node_load(const char *topology, struct libbind_erro
     }
     if (topology_new(&conversion.topology, 0, error) < 0)
         return NULL;
-    if ((names_file(topology) ? load_xml : load_synthetic)(conversion.topology, topology, error) ==
-        0)
+
+    int loaded = names_file(topology) ? load_xml(conversion.topology, topology, error)
+                                      : load_synthetic(conversion.topology, topology, error);
+    if (loaded == 0)
         convert(&conversion);
     hwloc_topology_destroy(conversion.topology);
     return conversion.node;

@@ -219,19 +219,17 @@ int convert_memories(struct conversion *conversion)
 {
     struct libbind_node *node = conversion->node;
     unsigned count = hwloc_get_nbobjs_by_depth(conversion->topology, HWLOC_TYPE_DEPTH_NUMANODE);
-    int result;
 
     if (!count)
         return fail(conversion->error, LIBBIND_ERROR_INVALID, "the topology has no memory");
-
-    struct evidence *evidence = calloc(count, sizeof *evidence);
     node->memories = calloc(count, sizeof *node->memories);
-    if (evidence && node->memories) {
-        gather_evidence(conversion, evidence, count);
-        result = add_memories(conversion, evidence, count);
-    } else {
-        result = fail_memory(conversion->error);
-    }
+
+    struct evidence *evidence = node->memories ? calloc(count, sizeof *evidence) : NULL;
+    if (!evidence)
+        return fail_memory(conversion->error);
+    gather_evidence(conversion, evidence, count);
+
+    int result = add_memories(conversion, evidence, count);
     free(evidence);
     if (result < 0)
         return -1;

@@ -159,7 +159,7 @@ int synthetic_check(const char *description, struct libbind_error **error)
 
     if (take_attributes(&survey, HWLOC_OBJ_MACHINE) < 0)
         return -1;
-    while (*(survey.at += strspn(survey.at, " \n")))
+    while (*(survey.at += strspn(survey.at, " ")))
         if ((*survey.at == '[' ? take_attached : take_level)(&survey) < 0)
             return -1;
     return survey.levels ? 0 : refuse(&survey, "has no levels");
@@ -167,11 +167,19 @@ int synthetic_check(const char *description, struct libbind_error **error)
 
 int load_synthetic(hwloc_topology_t topology, const char *description, struct libbind_error **error)
 {
-    if (synthetic_check(description, error) < 0)
-        return -1;
-    if (hwloc_topology_set_synthetic(topology, description) < 0 ||
-        hwloc_topology_load(topology) < 0)
-        return refuse(&(struct survey){.description = description, .error = error},
-                      "does not end with pu, repeats a level or has an unknown attribute");
-    return 0;
+    char *spaced = strdup(description);
+
+    if (!spaced)
+        return fail_memory(error);
+    for (char *at = spaced; *at; at++)
+        if (isspace((unsigned char)*at))
+            *at = ' ';
+
+    int result = synthetic_check(spaced, error);
+    if (result == 0 &&
+        (hwloc_topology_set_synthetic(topology, spaced) < 0 || hwloc_topology_load(topology) < 0))
+        result = refuse(&(struct survey){.description = spaced, .error = error},
+                        "does not end with pu, repeats a level or has an unknown attribute");
+    free(spaced);
+    return result;
 }

@@ -322,6 +322,19 @@ static void works_where_it_cannot_write(void **state)
     assert_rebuilt();
 }
 
+static void reads_any_directory_and_writes_the_last(void **state)
+{
+    (void)state;
+    warm_up();
+    assert_true(recalls("absent:cache:own"));
+    assert_int_equal(access("absent", F_OK), -1);
+    setenv("HWLOC_ANYTHING", "1", 1);
+    assert_false(recalls("cache:own"));
+    assert_true(recalls("cache:own"));
+    unsetenv("HWLOC_ANYTHING");
+    assert_true(recalls("cache"));
+}
+
 static void gives_up_on_a_held_lock(void **state)
 {
     struct cache holder;
@@ -390,6 +403,7 @@ int main(void)
         scratch_test(follows_no_symbolic_link),
         scratch_test(shares_roots_and_trusts_no_users),
         scratch_test(works_where_it_cannot_write),
+        scratch_test(reads_any_directory_and_writes_the_last),
         scratch_test(gives_up_on_a_held_lock),
     };
 

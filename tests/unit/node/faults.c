@@ -54,6 +54,11 @@ WRAP(char *, strdup, (const char *string))
     return fails() ? NULL : counted(__real_strdup(string));
 }
 
+WRAP(char *, strndup, (const char *string, size_t length))
+{
+    return fails() ? NULL : counted(__real_strndup(string, length));
+}
+
 WRAP(void, free, (void *block))
 {
     blocks -= block != NULL;
@@ -125,6 +130,11 @@ static struct libbind_node *load_and_amend(struct libbind_error **error)
     return node;
 }
 
+static struct libbind_node *load_synthetic(struct libbind_error **error)
+{
+    return libbind_node_load("pack:2 pu:2", error);
+}
+
 static struct libbind_node *discover_warm(struct libbind_error **error)
 {
     return libbind_node_discover("cache", error);
@@ -140,6 +150,7 @@ static void survives_in_loading(void **state)
 {
     (void)state;
     sweep(load_and_amend, "opa hfi1_0@0+8,opa hfi1_1@0+8 down unlisted");
+    sweep(load_synthetic, "");
 }
 
 static void survives_in_discovery(void **state)

@@ -222,7 +222,8 @@ static void takes_synthetic_descriptions(void **state)
         {"Package:2 [NUMANode(memory=1GB)] Core:2 PU:2(indexes=2*4:1*2)", "0,4"},
         {"pack:2 core:2 pu:2(indexes=core:pack)", "0,4"},
         {"core:2(indexes=0,0) pu:2(indexes=0,8191,1,2)", "0,8191"},
-        {"2 1 2 2", "0-1"},
+        {" 2 1 2 2", "0-1"},
+        {"pack:2\tcore:2\r\npu:3\r", "0-2"},
     };
 
     (void)state;

@@ -18,7 +18,7 @@ node_support = static_library(
 # Each program, and the functions that it stands between the library and.
 node_tests = {
   'cache': ['hwloc_topology_init'],
-  'faults': ['calloc', 'free', 'malloc', 'open64', 'openat64', 'realloc', 'strdup'],
+  'faults': ['calloc', 'free', 'malloc', 'open64', 'openat64', 'realloc', 'strdup', 'strndup'],
   'input': [],
   'live': [],
   'tables': [],
