@@ -7,11 +7,10 @@
  *   hold FILE   after printing, wait for a shared lock on FILE
  *
  * Built WITH_MPI, it starts MPI first. */
+#include "stream.h"
+
 #include <err.h>
 #include <fcntl.h>
-#include <rdma/fabric.h>
-#include <rdma/fi_domain.h>
-#include <rdma/fi_endpoint.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,77 +21,14 @@
 #include <mpi.h>
 #endif
 
-struct stream {
-    struct fid_fabric *fabric;
-    struct fid_domain *domain;
-    struct fid_ep *endpoint;
-    struct fid_av *addresses;
-    struct fid_cq *completions;
-};
-
-static void check(long number, const char *call, int result)
-{
-    if (result == 0)
-        return;
-    printf("FAIL endpoint #%ld: %s -> %d (%s)\n", number, call, result, fi_strerror(-result));
-    exit(EXIT_FAILURE);
-}
-
-static struct fi_info *find_provider(long number)
-{
-    struct fi_info *hints = fi_allocinfo();
-    struct fi_info *info = NULL;
-
-    if (!hints)
-        errx(EXIT_FAILURE, "out of memory");
-    hints->caps =
-        FI_MSG | FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-    hints->mode =
-        FI_CONTEXT | FI_CONTEXT2 | FI_LOCAL_MR | FI_MSG_PREFIX | FI_ASYNC_IOV | FI_RX_CQ_DATA;
-    hints->ep_attr->type = FI_EP_RDM;
-    hints->domain_attr->mr_mode = FI_MR_BASIC;
-    hints->domain_attr->control_progress = FI_PROGRESS_AUTO;
-    hints->domain_attr->data_progress = FI_PROGRESS_AUTO;
-    check(number, "fi_getinfo", fi_getinfo(FI_VERSION(1, 5), NULL, NULL, 0, hints, &info));
-    fi_freeinfo(hints);
-    return info;
-}
-
-static struct stream open_stream(long number, struct fi_info *info)
-{
-    struct fi_av_attr av_attr = {.type = FI_AV_MAP, .count = 512};
-    struct fi_cq_attr cq_attr = {.format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_UNSPEC};
-    struct stream stream;
-
-    check(number, "fi_fabric", fi_fabric(info->fabric_attr, &stream.fabric, NULL));
-    check(number, "fi_domain", fi_domain(stream.fabric, info, &stream.domain, NULL));
-    check(number, "fi_endpoint", fi_endpoint(stream.domain, info, &stream.endpoint, NULL));
-    check(number, "fi_av_open", fi_av_open(stream.domain, &av_attr, &stream.addresses, NULL));
-    check(number, "fi_cq_open", fi_cq_open(stream.domain, &cq_attr, &stream.completions, NULL));
-    check(number, "fi_ep_bind", fi_ep_bind(stream.endpoint, &stream.addresses->fid, 0));
-    check(number, "fi_ep_bind",
-          fi_ep_bind(stream.endpoint, &stream.completions->fid, FI_TRANSMIT | FI_RECV));
-    check(number, "fi_enable", fi_enable(stream.endpoint));
-    return stream;
-}
-
-static void close_stream(long number, const struct stream *stream)
-{
-    check(number, "fi_close", fi_close(&stream->endpoint->fid));
-    check(number, "fi_close", fi_close(&stream->completions->fid));
-    check(number, "fi_close", fi_close(&stream->addresses->fid));
-    check(number, "fi_close", fi_close(&stream->domain->fid));
-    check(number, "fi_close", fi_close(&stream->fabric->fid));
-}
-
 static void open_streams(long count, bool churn)
 {
     for (long number = 1; number <= count; number++) {
-        struct fi_info *info = find_provider(number);
-        struct stream stream = open_stream(number, info);
+        struct fi_info *info = stream_find(SST_API, stream_hints());
+        struct stream stream = stream_open(info);
 
         if (churn)
-            close_stream(number, &stream);
+            stream_close(&stream);
         if (number == count)
             printf("OK %ld endpoints provider=%s domain=%s\n", count, info->fabric_attr->prov_name,
                    info->domain_attr->name);
