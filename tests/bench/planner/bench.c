@@ -13,6 +13,7 @@
 
 enum {
     ROUNDS = 101,
+    MACHINES = 3,
     MOST_TASKS = 65536,
 };
 
@@ -55,21 +56,28 @@ static size_t distribute(const struct work *work)
     return 0;
 }
 
-/* From the policy's text to the finished plan, and from hwloc's tree if there is no node yet. */
+static size_t convert(const struct work *work)
+{
+    size_t before = heap_bytes(work);
+    struct libbind_node *node = need(libbind_node_from_hwloc(work->topology, NULL));
+    size_t held = heap_bytes(work) - before;
+
+    libbind_node_free(node);
+    return held;
+}
+
+/* From the policy's text to the finished plan. */
 static size_t plan(const struct work *work)
 {
     size_t before = heap_bytes(work);
-    struct libbind_node *own =
-        work->node ? NULL : need(libbind_node_from_hwloc(work->topology, NULL));
     struct libbind_policy *policy = need(libbind_policy_parse(NULL, work->policy, NULL));
     struct libbind_step *step = need(libbind_step_new(work->tasks, NULL));
-    struct libbind_plan *made = need(libbind_plan_new(own ? own : work->node, policy, step, NULL));
+    struct libbind_plan *made = need(libbind_plan_new(work->node, policy, step, NULL));
     size_t held = heap_bytes(work) - before;
 
     libbind_plan_free(made);
     libbind_step_free(step);
     libbind_policy_free(policy);
-    libbind_node_free(own);
     return held;
 }
 
@@ -149,25 +157,33 @@ static void compare_tasks(struct work work)
 
 static void compare_cpus(void)
 {
-    static const char *const machines[] = {
+    static const char *const machines[MACHINES] = {
         "pack:1 numa:1 l3:5 core:8 pu:2",
         "pack:2 numa:5 l3:5 core:8 pu:2",
         "pack:20 numa:5 l3:5 core:8 pu:2",
     };
-    struct work base = {plan, load(machines[0], hwloc_topology_set_synthetic), .policy = "auto",
-                        .tasks = 10};
+    struct work works[MACHINES];
 
-    for (unsigned i = 1; i < sizeof machines / sizeof *machines; i++) {
-        struct work work = base;
+    for (unsigned i = 0, tasks = 10; i < MACHINES; i++, tasks *= 10) {
+        hwloc_topology_t topology = load(machines[i], hwloc_topology_set_synthetic);
 
-        work.topology = load(machines[i], hwloc_topology_set_synthetic);
-        work.tasks *= 10;
+        works[i] = (struct work){plan, topology, need(libbind_node_from_hwloc(topology, NULL)),
+                                 .policy = "auto", .tasks = tasks};
+    }
+    for (unsigned i = 1; i < MACHINES; i++) {
+        struct work work = works[i];
+        struct work base = works[i - 1];
+
         printf("%-10s %5u CPUs  / %4u CPUs      ", work.policy, 8 * work.tasks, 8 * base.tasks);
         compare(work, base);
-        hwloc_topology_destroy(base.topology);
-        base = work;
+        work.run = base.run = convert;
+        printf("%-10s %5u CPUs  / %4u CPUs      ", "conversion", 8 * work.tasks, 8 * base.tasks);
+        compare(work, base);
     }
-    hwloc_topology_destroy(base.topology);
+    for (unsigned i = 0; i < MACHINES; i++) {
+        libbind_node_free(works[i].node);
+        hwloc_topology_destroy(works[i].topology);
+    }
 }
 
 static void compare_variables(const struct libbind_node *node)
