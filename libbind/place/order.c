@@ -19,7 +19,7 @@ int renumber(struct libbind_plan *plan, const unsigned *keys, unsigned limit,
              const unsigned *wanted, struct libbind_error **error)
 {
     unsigned count = plan->task_count;
-    struct task *sorted = calloc(count, sizeof *sorted);
+    struct task *sorted = reallocarray(NULL, count, sizeof *sorted);
     unsigned *starts = calloc(limit + 1, sizeof *starts);
     int status = 0;
 

@@ -149,7 +149,7 @@ static unsigned owed_share(const struct view *view)
     unsigned within =
         best_share(view, (struct span){0, view->node->core_count}, false, view->tasks);
     unsigned whole = 0;
-    unsigned wanted = view->domains / view->tasks;
+    unsigned wanted = view->tasks ? view->domains / view->tasks : 0;
 
     for (unsigned size = 1; wanted; size++) {
         for (unsigned i = 0; wanted && i < MOST_DOMAINS; i++) {
@@ -287,6 +287,8 @@ static bool count_users(const struct view *view, unsigned *users)
     unsigned count = view->node->gpu_count;
     unsigned total = 0;
 
+    if (!count || !view->tasks)
+        return false;
     for (const struct task *task = view->plan->tasks; task < view->plan->tasks + view->tasks;
          task++) {
         if (!task->gpus.count || task->gpus.count - count / view->tasks > 1)
