@@ -78,8 +78,9 @@ void libbind_policy_free(struct libbind_policy *policy);
 /* The node */
 
 /* Describes this whole machine, whatever part of it the caller may use, with the present state of
- * its links and contexts. `cache` names a directory that saves discovering it again, or is NULL.
- * The caller frees the result. */
+ * its links and contexts. `cache` names directories, separated by colons, that save discovering it
+ * again, or is NULL. All are read; only the last is created and written. The caller frees the
+ * result. */
 struct libbind_node *libbind_node_discover(const char *cache, struct libbind_error **error);
 
 /* Describes any machine, from the path of an hwloc XML file or an hwloc synthetic description.
@@ -91,7 +92,8 @@ struct libbind_node *libbind_node_load(const char *topology, struct libbind_erro
 struct libbind_node *libbind_node_from_hwloc(struct hwloc_topology *topology,
                                              struct libbind_error **error);
 
-/* Gives each Omni-Path unit's contexts, all free; 0 marks a unit that is down. */
+/* Gives each Omni-Path unit's contexts, all free; 0 marks a unit that is down. One number
+ * stands for every unit, and numbers past the node's units add units. */
 int libbind_node_set_contexts(struct libbind_node *node, const unsigned *contexts, unsigned units,
                               struct libbind_error **error);
 

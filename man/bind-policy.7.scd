@@ -58,9 +58,9 @@ of a domain under one L3. A _CPU_ is a hardware thread.
 	so a step that Slurm has already kept off them loses no more.
 
 *cores=all*|*performance*|*efficiency*
-	The kind of core to use on a hybrid chip. hwloc's kinds with the same core
-	type, or else the same top frequency, are one kind. On any other chip every
-	core is a performance core.
+	The kind of core to use on a hybrid chip. Cores go by their type or, where hwloc
+	gives none, are performance cores within 10% of the top frequency. On any
+	other chip every core is a performance core.
 
 *--cpus-per-task=*_N_ is a size too, unless *threads=* is given: _N_ CPUs on as
 few cores as hold them, and _N_ threads. The cores are the task's alone while
@@ -200,9 +200,9 @@ Keeping them can leave cores idle. *verbose* says which, and why.
 
 # LIMITS
 
-A node may have 65,536 tasks, 8,192 CPUs, 1,024 NUMA nodes and 1,024 GPUs. A
-task may have 4,096 streams. A policy may be 4 KiB long and a topology file 16
-MiB. Anything past these is refused.
+A node may have 65,536 tasks, 8,192 CPUs, 64 Omni-Path units, and 1,024 each of
+NUMA nodes, GPUs and adapters. A task may have 4,096 streams. A policy may be
+4 KiB long and a topology file 16 MiB. Anything past these is refused.
 
 # EXAMPLES
 
