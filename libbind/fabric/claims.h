@@ -43,6 +43,7 @@ struct libbind_claims {
     unsigned place_count;
     struct promise *promises; /* made by claims_merge() */
     unsigned promise_count;
+    bool others_only; /* none is the planned step's own, whatever its name */
 };
 
 static inline unsigned place_contexts(const struct place *place)

@@ -328,8 +328,10 @@ struct libbind_plan *libbind_ledger_plan(struct libbind_ledger *ledger, struct l
     }
     /* Claims first: the contexts of a step that ended in between would pass for an outsider's. */
     struct libbind_claims *claims = read_claims(ledger->directory, ledger->path, &fault, error);
-    if (claims && node_refresh(node, error) == 0)
+    if (claims && node_refresh(node, error) == 0) {
+        claims->others_only = true;
         plan = plan_make(node, policy, step, claims, error);
+    }
     if (plan && plan->fabric && plan->fabric->claim.place_count)
         write_record(ledger, &plan->fabric->claim, first(&fault));
     set_lock(ledger->guard, F_UNLCK);

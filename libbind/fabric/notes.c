@@ -122,8 +122,8 @@ static void describe_shortage(struct text *text, const struct libbind_plan *plan
 
     add_need(text, plan, size);
     if (fabric->supply_count == 0) {
-        text_add(text, "; %s names hfi1_%u, which is not active; unset it, or use fabric=tcp",
-                 fabric->runtime->unit_variable, demand->unit);
+        text_add(text, "; %s names no active unit; unset it, or use fabric=tcp",
+                 fabric->runtime->unit_variable);
         return;
     }
     for (unsigned i = 0; i < fabric->supply_count; i++) {

@@ -38,7 +38,7 @@ static unsigned in_use(const struct unit *unit)
 /* A launcher inside a step plans within what that step was promised. */
 static bool is_to_others(const struct libbind_plan *plan, const struct promise *promise)
 {
-    return promise->joint || !plan->step->name ||
+    return plan->claims->others_only || promise->joint || !plan->step->name ||
            strcmp(promise->claim->name, plan->step->name) != 0;
 }
 

@@ -1,0 +1,77 @@
+# bind-policy doctor
+
+load ../helpers
+
+setup() {
+    STATE=$BATS_TEST_TMPDIR/state
+    mkdir -m 755 "$STATE"
+}
+
+doctor() {
+    run "$RIGS/isolate" env LD_PRELOAD="$FAKEHFI" bind-policy doctor --state "$STATE" "$@"
+}
+
+# doctor_with_claim TEXT: a live claim is a file with a write lock on it.
+doctor_with_claim() {
+    printf '%b' "$1" > "$STATE/ledger-test"
+    chmod 644 "$STATE/ledger-test"
+    run python3 -c 'import fcntl, subprocess, sys
+claim = open(sys.argv[1], "r+")
+fcntl.lockf(claim, fcntl.LOCK_EX)
+sys.exit(subprocess.call(sys.argv[2:]))' "$STATE/ledger-test" bind-policy doctor --state "$STATE"
+}
+
+@test "a sound node passes, with its units, libraries and plugin listed" {
+    make_units 4 40
+    doctor --plugin "$PLUGIN"
+    assert_success
+    assert_contains 'hfi1_1: active, 40 contexts, 40 free, 0 promised'
+    assert_count 1 '^libpsm2: version 2\.[0-9]+, /'
+    assert_count 1 '^  providers usable:.* psm2( |$)'
+    assert_contains 'slurmd is of that release'
+    assert_count 0 'FAULT|note:'
+}
+
+@test "a unit with no link or no LID is a fault" {
+    make_units 4 4:0:down 4:0:nolid
+    doctor
+    assert_status 1
+    assert_count 2 '^hfi1_[12]: down'
+    assert_count 2 'FAULT: it has no link or no LID'
+}
+
+@test "the holders of claims are named" {
+    make_units 4
+    echo 1 > "$HFI_SYSFS_PATH/nfreectxts"
+    doctor_with_claim 'claim 1 0 7 0 1 12.3\nplace 0 0 0 2 0\n'
+    assert_success
+    assert_contains 'hfi1_0: active, 4 contexts, 1 free, 2 promised'
+    assert_contains 'step 12.3 of root (uid 0) has a place in 2 contexts'
+    assert_contains 'processes with no claim hold at least 1'
+}
+
+@test "a ledger that is overdrawn, damaged or open to all is a fault" {
+    make_units 4
+    doctor_with_claim 'claim 1 0 7 0 1 12.3\nplace 0 0 0 5 0\n'
+    assert_status 1
+    assert_contains 'more is promised than it has'
+    doctor_with_claim 'claim 1 0'
+    assert_status 1
+    assert_contains 'ledger-test is not counted: it is damaged'
+    chmod 777 "$STATE"
+    doctor
+    assert_status 1
+    assert_contains 'chmod it to 755'
+}
+
+@test "a plugin for another release, or none at the given path, is a fault" {
+    printf '#!/bin/sh\necho slurm 19.05.1\n' | install /dev/stdin "$BATS_TEST_TMPDIR/slurmd"
+    PATH=$BATS_TEST_TMPDIR:$PATH doctor --plugin "$PLUGIN"
+    assert_status 1
+    assert_contains 'slurmd is release 19.05 and will not load it'
+    doctor --plugin "$STATE/missing.so"
+    assert_status 1
+    doctor --plugin "$BATS_TEST_TMPDIR/slurmd"
+    assert_status 1
+    assert_contains 'install the plugin again'
+}

@@ -1,0 +1,252 @@
+/* The fabric promises, by example. */
+#include "support.h"
+
+#include <string.h>
+
+static void no_active_unit_sets_nothing(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.tasks = 2, .policy = "fabric=psm2,endpoints=2");
+
+    assert_string_equal(values_of(step, "HFI_UNIT"), "- -");
+    assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "- -");
+    assert_string_equal(values_of(step, "HFI_NO_CPUAFFINITY"), "- -");
+    assert_complains(step, "no active Omni-Path unit");
+}
+
+static void tasks_that_fit_get_the_nearest_unit_and_no_more(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {4, 4}, .tasks = 4);
+
+    assert_string_equal(values_of(step, "HFI_UNIT"), "0 0 1 1");
+    assert_string_equal(values_of(step, "HFI_NO_CPUAFFINITY"), "1 1 1 1");
+    assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "- - - -");
+    assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "- - - -");
+    assert_string_equal(values_of(step, "FI_PSM2_UUID"), "- - - -");
+}
+
+static void tasks_spill_before_they_share(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {2, 6}, .tasks = 8);
+
+    assert_string_equal(values_of(step, "HFI_UNIT"), "0 0 1 1 1 1 1 1");
+    assert_string_equal(value_for(step, 0, "PSM2_MULTI_EP"), "-");
+    assert_string_equal(value_for(step, 0, "PSM2_SHAREDCONTEXTS"), "0");
+    assert_string_equal(
+        step->node->adapters[step->plan->adapters[step->plan->tasks[2].adapters.first]].name,
+        "hfi1_1");
+
+    step = PLAN(.contexts = {3, 3}, .tasks = 7, .cpus = "0-3,8-11");
+    assert_string_equal(values_of(step, "HFI_UNIT"), "0 0 0 0 1 1 1");
+    assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "0 1 2 3 0 1 2");
+    assert_string_equal(values_of(step, "MPI_LOCALNRANKS"), "4 4 4 4 3 3 3");
+}
+
+static void only_a_declared_step_shares_more_than_four_ways(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {2}, .tasks = 8);
+    assert_string_equal(value_for(step, 7, "PSM2_MULTI_EP"), "0");
+    assert_string_equal(complaints(step), "");
+
+    step = PLAN(.contexts = {2}, .tasks = 9);
+    assert_string_equal(value_for(step, 0, "PSM2_MULTI_EP"), "-");
+    assert_string_equal(value_for(step, 0, "HFI_UNIT"), "-");
+    assert_string_equal(complaints(step),
+                        "9 tasks need 3 PSM2 contexts even when shared 4 ways; hfi1_0 has 2; if "
+                        "they use Omni-Path, run at most 8 tasks a node, or use fabric=tcp\n");
+
+    assert_complains(PLAN(.contexts = {2}, .tasks = 16, .policy = "fabric=psm2"), "shared 8 ways");
+    step = TRY(.contexts = {2}, .tasks = 17, .policy = "fabric=psm2");
+    assert_null(step->plan);
+    assert_int_equal(libbind_error_code(step->error), LIBBIND_ERROR_UNMET);
+}
+
+static void several_endpoints_never_share(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {3, 5}, .tasks = 3, .policy = "endpoints=2");
+
+    assert_string_equal(values_of(step, "HFI_UNIT"), "0 1 1");
+    assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "1 1 1");
+    assert_string_equal(
+        complaints(TRY(.contexts = {3, 5}, .tasks = 4, .policy = "endpoints=2")),
+        "4 tasks x 2 endpoints need 8 PSM2 contexts; hfi1_0 has 3, hfi1_1 has 5; tasks with "
+        "several endpoints cannot share PSM2 contexts; run at most 3 tasks a node, or use "
+        "fabric=tcp");
+    assert_complains(TRY(.contexts = {40}, .tasks = 1, .policy = "endpoints=80"), "streams=80");
+    assert_complains(PLAN(.contexts = {4}, .tasks = 1, .policy = "streams=9,share=2"), "no effect");
+}
+
+static void a_claim_is_planned_round(void **state)
+{
+    (void)state;
+    struct libbind_claims *claims = new_claims();
+
+    PLAN(.contexts = {4}, .tasks = 3, .claims = claims);
+    assert_int_equal(libbind_claims_promised(claims, 0), 0);
+    PLAN(.contexts = {4}, .tasks = 2, .policy = "fabric=psm2", .claims = claims, .name = "outer");
+    assert_string_equal(
+        values_of(PLAN(.contexts = {4}, .tasks = 3, .claims = claims), "PSM2_MAX_CONTEXTS_PER_JOB"),
+        "2 2 2");
+    assert_string_equal(
+        values_of(PLAN(.contexts = {4}, .tasks = 3, .claims = claims, .name = "outer"),
+                  "PSM2_MULTI_EP"),
+        "- - -");
+    PLAN(.contexts = {4}, .tasks = 7, .policy = "fabric=psm2", .claims = claims);
+    assert_complains(TRY(.contexts = {4}, .tasks = 1, .policy = "fabric=psm2", .claims = claims),
+                     "0 left of 4 (4 promised to other steps, 0 held by other processes); wait");
+}
+
+static void an_unopened_claim_hides_no_outsider(void **state)
+{
+    (void)state;
+    struct request request = {.contexts = {4},
+                              .outside = {1},
+                              .tasks = 2,
+                              .policy = "fabric=psm2",
+                              .claims = new_claims()};
+
+    must_plan(request);
+    assert_string_equal(values_of(must_plan(request), "PSM2_MAX_CONTEXTS_PER_JOB"), "1 1");
+    assert_complains(try_plan(request), "3 promised to other steps, 1 held by other processes");
+    request.outside[0] = 0;
+    must_plan(request);
+}
+
+static void an_open_claim_is_counted_once(void **state)
+{
+    (void)state;
+    struct request request = {
+        .contexts = {4}, .tasks = 2, .policy = "fabric=psm2", .claims = new_claims()};
+
+    must_plan(request);
+    request.outside[0] = 2;
+    assert_string_equal(values_of(must_plan(request), "PSM2_MULTI_EP"), "- -");
+}
+
+static void busy_neighbours_earn_no_warning(void **state)
+{
+    (void)state;
+    assert_string_equal(complaints(PLAN(.contexts = {4}, .outside = {4}, .tasks = 1)), "");
+}
+
+static unsigned contexts_of_half_a_socket(unsigned tasks, const char *policy)
+{
+    struct libbind_claims *claims = new_claims();
+
+    PLAN(.contexts = {4, 4}, .tasks = tasks, .cpus = "4-5,12-13", .policy = policy,
+         .claims = claims);
+    assert_int_equal(libbind_claims_promised(claims, 0), 0);
+    return libbind_claims_promised(claims, 1);
+}
+
+static void a_step_keeps_to_the_proportion_of_its_cores(void **state)
+{
+    (void)state;
+    assert_int_equal(contexts_of_half_a_socket(2, "fabric=psm2"), 2);
+    assert_int_equal(contexts_of_half_a_socket(3, "fabric=psm2"), 2);
+    assert_int_equal(contexts_of_half_a_socket(8, "fabric=psm2"), 2);
+    assert_int_equal(contexts_of_half_a_socket(9, "fabric=psm2"), 3);
+    assert_int_equal(contexts_of_half_a_socket(6, "share=2"), 2);
+    assert_int_equal(contexts_of_half_a_socket(4, "share=1"), 4);
+    assert_int_equal(contexts_of_half_a_socket(2, "endpoints=2"), 4);
+}
+
+static void steps_of_one_user_fill_the_same_contexts(void **state)
+{
+    (void)state;
+    struct request request = {
+        .contexts = {4}, .tasks = 2, .policy = "share=3", .claims = new_claims()};
+    struct result *first = must_plan(request);
+    struct result *second = must_plan(request);
+
+    assert_string_equal(values_of(first, "MPI_LOCALRANKID"), "0 4");
+    assert_string_equal(values_of(second, "MPI_LOCALRANKID"), "0 1");
+    assert_string_equal(values_of(second, "MPI_LOCALNRANKS"), "12 12");
+    assert_string_equal(values_of(first, "FI_PSM2_UUID"), values_of(second, "FI_PSM2_UUID"));
+    assert_int_equal(libbind_claims_promised(request.claims, 0), 2);
+
+    request.user = 1000;
+    assert_string_not_equal(values_of(must_plan(request), "FI_PSM2_UUID"),
+                            values_of(first, "FI_PSM2_UUID"));
+    assert_int_equal(libbind_claims_promised(request.claims, 0), 3);
+    request.user = 0;
+    request.policy = "share=2";
+    assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "2 6");
+}
+
+static void share_gives_way_to_what_fits(void **state)
+{
+    (void)state;
+    assert_complains(PLAN(.contexts = {2}, .tasks = 6, .policy = "share=2"), "3 ways, not 2");
+    assert_complains(TRY(.contexts = {2}, .tasks = 3, .policy = "share=1"), "share=1 forbids");
+}
+
+static void the_key_is_equal_on_nodes_that_differ(void **state)
+{
+    (void)state;
+    const char *policies[] = {"auto", "fabric=psm2", "share=2"};
+
+    for (size_t i = 0; i < COUNT_OF(policies); i++) {
+        struct request request = {
+            .contexts = {4}, .tasks = 8, .policy = policies[i], .name = "7.0", .nodes = 2};
+        struct result *full = must_plan(request);
+
+        request.tasks = 1;
+        assert_string_equal(value_for(full, 7, "FI_PSM2_UUID"),
+                            value_for(must_plan(request), 0, "FI_PSM2_UUID"));
+    }
+    struct result *step = PLAN(.contexts = {4}, .tasks = 5);
+    assert_int_equal(strlen(value_for(step, 0, "FI_PSM2_UUID")), 36);
+    assert_string_not_equal(value_for(step, 0, "FI_PSM2_UUID"),
+                            value_for(PLAN(.contexts = {4}, .tasks = 5), 0, "FI_PSM2_UUID"));
+}
+
+static void a_launcher_is_left_alone_unless_it_declares(void **state)
+{
+    (void)state;
+    struct request request = {.contexts = {1}, .tasks = 2, .program = "/usr/bin/orted"};
+    struct result *step = must_plan(request);
+
+    assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "- -");
+    assert_string_equal(values_of(step, "HFI_UNIT"), "- -");
+    request.policy = "fabric=psm2";
+    assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "0 1");
+}
+
+static void a_topology_file_alone_sets_no_limit(void **state)
+{
+    (void)state;
+    struct result *step =
+        PLAN(.contexts_unknown = true, .tasks = MAX_TASKS, .policy = "fabric=psm2");
+
+    assert_string_equal(value_for(step, 0, "PSM2_MULTI_EP"), "-");
+    step = PLAN(.contexts_unknown = true, .tasks = 8, .policy = "share=2");
+    assert_string_equal(values_of(step, "PSM2_MAX_CONTEXTS_PER_JOB"), "2 2 2 2 2 2 2 2");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FABRIC_TEST(no_active_unit_sets_nothing),
+        FABRIC_TEST(tasks_that_fit_get_the_nearest_unit_and_no_more),
+        FABRIC_TEST(tasks_spill_before_they_share),
+        FABRIC_TEST(only_a_declared_step_shares_more_than_four_ways),
+        FABRIC_TEST(several_endpoints_never_share),
+        FABRIC_TEST(a_claim_is_planned_round),
+        FABRIC_TEST(an_unopened_claim_hides_no_outsider),
+        FABRIC_TEST(an_open_claim_is_counted_once),
+        FABRIC_TEST(busy_neighbours_earn_no_warning),
+        FABRIC_TEST(a_step_keeps_to_the_proportion_of_its_cores),
+        FABRIC_TEST(steps_of_one_user_fill_the_same_contexts),
+        FABRIC_TEST(share_gives_way_to_what_fits),
+        FABRIC_TEST(the_key_is_equal_on_nodes_that_differ),
+        FABRIC_TEST(a_launcher_is_left_alone_unless_it_declares),
+        FABRIC_TEST(a_topology_file_alone_sets_no_limit),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,115 @@
+/* OPX, TCP, the multiplexer and avoid=. */
+#include "support.h"
+
+#include <string.h>
+
+static void opx_shares_by_endpoint(void **state)
+{
+    (void)state;
+    struct libbind_claims *claims = new_claims();
+    struct result *step =
+        PLAN(.contexts = {4, 4}, .tasks = 4, .policy = "fabric=opx,endpoints=3", .claims = claims);
+
+    assert_string_equal(values_of(step, "FI_OPX_HFI_SELECT"), "0 0 1 1");
+    assert_string_equal(values_of(step, "FI_OPX_CONTEXT_SHARING"), "1 1 1 1");
+    assert_string_equal(values_of(step, "FI_OPX_ENDPOINTS_PER_HFI_CONTEXT"), "2 2 2 2");
+    assert_string_equal(values_of(step, "FI_OPX_UUID"), "- - - -");
+    assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "- - - -");
+    assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "- - - -");
+    assert_int_equal(libbind_claims_promised(claims, 0), 3);
+
+    step = PLAN(.contexts = {4}, .tasks = 2, .environment = {"FI_PROVIDER=opx"});
+    assert_string_equal(values_of(step, "FI_OPX_HFI_SELECT"), "0 0");
+    assert_string_equal(values_of(step, "FI_OPX_CONTEXT_SHARING"), "- -");
+    assert_complains(TRY(.contexts = {1}, .tasks = 2, .policy = "fabric=opx",
+                         .environment = {"FI_OPX_CONTEXT_SHARING=off"}),
+                     "FI_OPX_CONTEXT_SHARING is off");
+}
+
+static void opx_steps_pool_with_each_other_only(void **state)
+{
+    (void)state;
+    struct request request = {
+        .contexts = {4}, .tasks = 1, .policy = "fabric=opx,share=3", .claims = new_claims()};
+    struct result *first = must_plan(request);
+
+    assert_string_equal(values_of(first, "FI_OPX_UUID"),
+                        values_of(must_plan(request), "FI_OPX_UUID"));
+    assert_int_equal(strlen(values_of(first, "FI_OPX_UUID")), 32);
+    assert_int_equal(libbind_claims_promised(request.claims, 0), 1);
+    request.policy = "share=3";
+    must_plan(request);
+    assert_int_equal(libbind_claims_promised(request.claims, 0), 2);
+}
+
+static void tcp_takes_no_context(void **state)
+{
+    (void)state;
+    struct libbind_claims *claims = new_claims();
+    struct result *step =
+        PLAN(.contexts = {1}, .tasks = 99, .policy = "fabric=tcp,endpoints=2", .claims = claims);
+
+    assert_string_equal(value_for(step, 0, "FI_PROVIDER"), "tcp");
+    assert_string_equal(value_for(step, 0, "OMPI_MCA_mtl"), "^psm2,ofi");
+    assert_string_equal(value_for(step, 0, "HFI_UNIT"), "-");
+    assert_int_equal(libbind_claims_promised(claims, 0), 0);
+    assert_complains(PLAN(.tasks = 1, .policy = "fabric=tcp", .environment = {"FI_PROVIDER=psm2"}),
+                     "FI_PROVIDER is already set");
+}
+
+static void streams_load_the_multiplexer_and_count_as_two(void **state)
+{
+    (void)state;
+    struct request request = {
+        .contexts = {4}, .tasks = 1, .policy = "streams=800", .claims = new_claims()};
+    struct result *step = must_plan(request);
+
+    assert_string_equal(values_of(step, "LD_PRELOAD"), "/mux.so");
+    assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "1");
+    assert_int_equal(libbind_claims_promised(request.claims, 0), 2);
+
+    request = (struct request){.tasks = 1, .policy = "streams=2"};
+    request.environment[0] = "LD_PRELOAD=/a/mux.so /b.so";
+    assert_string_equal(values_of(must_plan(request), "LD_PRELOAD"), "/a/mux.so /b.so:/mux.so");
+    request.environment[0] = "LD_PRELOAD=/b.so /mux.so";
+    assert_string_equal(values_of(must_plan(request), "LD_PRELOAD"), "-");
+}
+
+static void avoid_merges_with_the_users_list(void **state)
+{
+    (void)state;
+    static char *const lists[][2] = {
+        {NULL, "^ucx"},
+        {"OMPI_MCA_osc=", "^ucx"},
+        {"OMPI_MCA_osc=^pt2pt", "^pt2pt,ucx"},
+        {"OMPI_MCA_osc=^ucx2, rdma", "^ucx2,rdma,ucx"},
+        {"OMPI_MCA_osc=sm,ucx,rdma", "sm,rdma"},
+        {"OMPI_MCA_osc=^ucx,pt2pt,", "^ucx,pt2pt"},
+        {"OMPI_MCA_osc=ucx", "-"},
+    };
+    struct result *step = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        step = PLAN(.tasks = 1, .policy = "avoid=ucx-osc", .environment = {lists[i][0]});
+        assert_string_equal(values_of(step, "OMPI_MCA_osc"), lists[i][1]);
+    }
+    assert_complains(step, "OMPI_MCA_osc asks for what avoid=ucx-osc avoids");
+
+    step = PLAN(.tasks = 1, .policy = "avoid=xpmem");
+    assert_string_equal(values_of(step, "OMPI_MCA_smsc"), "^xpmem");
+    assert_string_equal(values_of(step, "OMPI_MCA_btl_vader_single_copy_mechanism"), "cma");
+    assert_string_equal(values_of(step, "OMPI_MCA_osc"), "-");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FABRIC_TEST(opx_shares_by_endpoint),
+        FABRIC_TEST(opx_steps_pool_with_each_other_only),
+        FABRIC_TEST(tcp_takes_no_context),
+        FABRIC_TEST(streams_load_the_multiplexer_and_count_as_two),
+        FABRIC_TEST(avoid_merges_with_the_users_list),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
