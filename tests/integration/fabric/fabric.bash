@@ -78,5 +78,6 @@ contexts_used() {
 
 # promised_is N: by the ledger of n1, for unit 0.
 promised_is() {
-    [[ $(in_cluster bind-policy doctor --state /run/bind-policy/n1) == *"hfi1_0: "*" $1 promised"* ]]
+    output=$(in_cluster bind-policy doctor --state /run/bind-policy/n1) || true
+    grep -q "^hfi1_0: .* $1 promised" <<< "$output"
 }

@@ -50,7 +50,7 @@ kill_step() {
         start_wave "$first"
         await_endpoints $((first + 10))
         assert_count $((first + 10)) '^OK '
-        promised_is 4
+        promised_is 4 || fail "expected 4 promised"
         for ((number = first; number < first + 10; number++)); do
             ((number % 3 != 0)) || kill_step "$number"
         done

@@ -19,15 +19,23 @@ setup() {
 
 # run_mpi RANKS SRUN_ARGUMENT...
 run_mpi() {
-    run in_cluster srun --mpi=pmix --exclusive --overcommit -n "$@"
+    run in_cluster salloc --exclusive -N2 srun --mpi=pmix --overcommit -n "$@"
     assert_success
     assert_count "$1" "^OK rank [0-9]+ of $1\$"
 }
 
-# Sets output to the components of a framework that a task of this policy can use.
-list_components() {
-    output=$(in_cluster srun -n1 --bind-policy="$2" ompi_info --parsable |
-        awk -F: -v framework="$1" '$1 == "mca" && $2 == framework { print $3 }' | sort -u)
+# On one node Open MPI takes no context unless PSM2_DEVICES is set.
+use_psm2_mtl() {
+    export OMPI_MCA_pml=cm OMPI_MCA_mtl=psm2 PSM2_DEVICES=self,shm,hfi
+    export FAKEHFI_LOG=$BATS_TEST_TMPDIR/log
+}
+
+# assert_parameter POLICY NAME VALUE [SOURCE]: as ompi_info has it in a task.
+assert_parameter() {
+    run in_cluster srun -n1 --bind-policy="$1" ompi_info --all --parsable
+    output=$(grep ":param:$2:" <<< "$output")
+    assert_contains ":value:$3"$'\n'
+    assert_contains ":source:${4:-environment}"
 }
 
 @test "a collective write of 8 MiB is right" {
@@ -45,7 +53,7 @@ list_components() {
 }
 
 @test "the psm2 MTL runs more ranks than contexts" {
-    export OMPI_MCA_pml=cm OMPI_MCA_mtl=psm2 FAKEHFI_LOG=$BATS_TEST_TMPDIR/log
+    use_psm2_mtl
     run_mpi 10 -N1 --bind-policy=fabric=psm2 env LD_PRELOAD="$FAKEHFI" "$MPI/ring"
     output=$(< "$FAKEHFI_LOG")
     assert_count 6 'subctxt_cnt=3 .* OK$'
@@ -53,7 +61,7 @@ list_components() {
 }
 
 @test "under share= the psm2 MTL has the key that other steps of the user have" {
-    export OMPI_MCA_pml=cm OMPI_MCA_mtl=psm2 FAKEHFI_LOG=$BATS_TEST_TMPDIR/log
+    use_psm2_mtl
     run_mpi 4 -N1 --bind-policy=share=3 env LD_PRELOAD="$FAKEHFI" "$MPI/ring"
     run in_cluster srun -n1 --bind-policy=share=3 \
         env LD_PRELOAD="$FAKEHFI" FI_PROVIDER=psm2 "$PROGRAMS/endpoints" 1
@@ -65,24 +73,26 @@ list_components() {
 
 @test "nodes with unequal task counts have one key, and a ledger each" {
     # shellcheck disable=SC2016 # the task's shell expands them
-    run in_cluster srun -N2 -n9 --exclusive --overcommit --bind-policy=fabric=psm2 \
+    run in_cluster salloc --quiet --exclusive -N2 srun -n9 --overcommit --bind-policy=fabric=psm2 \
         sh -c 'echo $FI_PSM2_UUID $SLURMD_NODENAME ${PSM2_MULTI_EP-unshared}'
     assert_success
     assert_count 5 "^${lines[0]%% *} n1 0$"
     assert_count 4 "^${lines[0]%% *} n2 unshared$"
 }
 
-@test "ompi_info shows that avoid=ucx-osc adds to the user's list and to a parameter file's" {
+@test "a step that only one node has too few contexts for ends on both" {
+    run in_cluster salloc --exclusive -N2 srun --mpi=pmix --overcommit -n5 \
+        --bind-policy=endpoints=2 "$MPI/ring"
+    assert_failure
+    assert_count 1 'n1: 3 tasks x 2 endpoints need 6 PSM2 contexts'
+    assert_count 0 '^OK'
+}
+
+@test "ompi_info shows avoid=ucx-osc added to the list in a variable or a parameter file" {
+    OMPI_MCA_osc=^sm assert_parameter avoid=ucx-osc osc ^sm,ucx
     mkdir "$HOME/.openmpi"
     echo 'osc = ^rdma # not ucx' > "$HOME/.openmpi/mca-params.conf"
-    list_components osc auto
-    assert_count 1 '^ucx$'
-    list_components osc avoid=ucx-osc
-    assert_count 0 '^(ucx|rdma)$'
-    assert_count 1 '^sm$'
-    OMPI_MCA_osc=^sm list_components osc avoid=ucx-osc
-    assert_count 0 '^(ucx|sm)$'
-    assert_count 1 '^rdma$'
+    assert_parameter avoid=ucx-osc osc ^rdma,ucx
 }
 
 @test "avoid=ucx-osc keeps what Debian's own parameter file leaves out" {
@@ -91,20 +101,32 @@ list_components() {
     assert_output '^ucx,pt2pt'
 }
 
+@test "under avoid=ucx-osc Open MPI does not load the component" {
+    export OMPI_MCA_osc=^pt2pt OMPI_MCA_osc_base_verbose=10
+    run_mpi 1 -N1 "$MPI/ring"
+    assert_contains 'found loaded component ucx'
+    run_mpi 1 -N1 --bind-policy=avoid=ucx-osc "$MPI/ring"
+    assert_contains 'found loaded component rdma'
+    refute_contains 'component ucx'
+}
+
 @test "ompi_info shows that avoid=xpmem takes effect" {
-    run in_cluster srun -n1 --bind-policy=avoid=xpmem ompi_info --all --parsable
-    assert_success
-    if [[ $output == *ompi:version:full:4.* ]]; then
-        assert_contains 'btl_vader_single_copy_mechanism:value:cma'
-        assert_contains 'btl_vader_single_copy_mechanism:source:environment'
+    if [[ $(ompi_info --version) == *v4.* ]]; then
+        mkdir "$HOME/.openmpi"
+        echo 'btl_vader_single_copy_mechanism = none' > "$HOME/.openmpi/mca-params.conf"
+        assert_parameter avoid=xpmem btl_vader_single_copy_mechanism none file
+        echo 'btl_vader_single_copy_mechanism = xpmem' > "$HOME/.openmpi/mca-params.conf"
+        assert_parameter avoid=xpmem btl_vader_single_copy_mechanism cma
     else
-        assert_contains 'param:smsc:value:^xpmem'
+        assert_parameter avoid=xpmem smsc ^xpmem
     fi
 }
 
-@test "ompi_info shows that fabric=tcp leaves out the psm2 MTL" {
-    list_components mtl auto
-    assert_count 1 '^psm2$'
-    list_components mtl fabric=tcp
-    assert_count 0 '^(psm2|ofi)$'
+@test "fabric=tcp keeps Open MPI off the unit" {
+    export PSM2_DEVICES=self,shm,hfi FAKEHFI_LOG=$BATS_TEST_TMPDIR/log
+    unset OMPI_MCA_pml
+    run_mpi 2 -N1 --bind-policy=fabric=tcp env LD_PRELOAD="$FAKEHFI" "$MPI/ring"
+    [[ ! -e $FAKEHFI_LOG ]]
+    run_mpi 2 -N1 env LD_PRELOAD="$FAKEHFI" "$MPI/ring"
+    [[ -s $FAKEHFI_LOG ]]
 }

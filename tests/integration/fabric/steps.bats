@@ -20,7 +20,7 @@ teardown() {
 }
 
 @test "13 tasks all open an endpoint with no option given" {
-    start_step --exclusive --overcommit -n13 "${HOLD[@]}"
+    start_step --overcommit -n13 "${HOLD[@]}"
     await_endpoints 13
     assert_count 13 '^OK 1 endpoints provider=psm2'
     release_tasks
@@ -28,7 +28,7 @@ teardown() {
 }
 
 @test "of 13 tasks only 4 open an endpoint with the policy off" {
-    start_step --exclusive --overcommit -n13 --bind-policy=off "${HOLD[@]}"
+    start_step --overcommit -n13 --bind-policy=off "${HOLD[@]}"
     await_endpoints 13
     assert_count 4 '^OK '
     assert_contains 'Device or resource busy'
@@ -81,6 +81,8 @@ teardown() {
 
 @test "different users never share" {
     need_root "run a job as another user"
+    # The unit is read as the job's user.
+    chmod a+x "$BATS_RUN_TMPDIR" "${HFI_SYSFS_PATH%/*}"
     start_step -n1 --bind-policy=share=3 "${HOLD[@]}"
     await_endpoints 1
     run in_cluster setpriv --reuid=nobody --regid=nogroup --clear-groups env --chdir=/ \
@@ -115,7 +117,7 @@ teardown() {
     assert_failure
     assert_count 1 '3 tasks x 2 endpoints need 6 PSM2 contexts; hfi1_0 has 4;.* at most 2 tasks'
     assert_count 0 '^ran'
-    run in_cluster srun --exclusive --overcommit -n17 echo ran
+    run in_cluster salloc --exclusive srun --overcommit -n17 echo ran
     assert_success
     assert_count 17 '^ran'
     assert_count 1 '17 tasks need 5 PSM2 contexts'

@@ -49,10 +49,11 @@ teardown() {
 }
 
 @test "the user's PSM2_MULTIRAIL is counted on every rail" {
-    PSM2_MULTIRAIL=1 start_step --exclusive -n4 --bind-policy=fabric=psm2 "${HOLD[@]}"
+    allocate_node
+    PSM2_MULTIRAIL=1 start_step "${IN_JOB[@]}" -n4 --bind-policy=fabric=psm2 "${HOLD[@]}"
     await_endpoints 4
     assert_count 4 '^OK '
-    promised_is 2
+    promised_is 2 || fail "expected 2 promised"
     release_tasks
     assert_equal "$(contexts_used)" 4
 }

@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <hwloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +13,22 @@ static struct result results[MAX_RESULTS];
 static unsigned result_count;
 static struct libbind_claims *kept_claims;
 
+/* Once, as loading takes far longer than planning. */
+static hwloc_topology_t load_topology(void)
+{
+    static hwloc_topology_t topology;
+
+    if (!topology)
+        assert_false(hwloc_topology_init(&topology) ||
+                     hwloc_topology_set_xml(topology, getenv("TOPOLOGY")) ||
+                     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL) ||
+                     hwloc_topology_load(topology));
+    return topology;
+}
+
 static struct libbind_node *make_node(const struct request *request)
 {
-    struct libbind_node *node = libbind_node_load(getenv("TOPOLOGY"), NULL);
+    struct libbind_node *node = libbind_node_from_hwloc(load_topology(), NULL);
     unsigned units = request->contexts[2] ? 3 : 2;
 
     assert_non_null(node);
