@@ -180,12 +180,11 @@ static int make_directories(char *path)
     return make_directory(path);
 }
 
-static int open_directory(struct libbind_ledger *ledger, struct libbind_error **error)
+static int check_directory(const struct libbind_ledger *ledger, struct libbind_error **error)
 {
     struct stat status;
 
-    if (make_directories(ledger->path) < 0 || !(ledger->directory = opendir(ledger->path)) ||
-        fstat(dirfd(ledger->directory), &status) < 0)
+    if (fstat(dirfd(ledger->directory), &status) < 0)
         return fail_system(error, "cannot open the ledger in %s", ledger->path);
     if (status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH))
         return fail(error, LIBBIND_ERROR_SYSTEM,
@@ -228,18 +227,18 @@ struct libbind_ledger *libbind_ledger_open(const char *directory, struct libbind
 {
     struct libbind_ledger *ledger = malloc(sizeof *ledger);
 
-    if (!ledger) {
+    if (ledger)
+        *ledger = (struct libbind_ledger){.path = strdup(directory), .guard = -1, .step = -1};
+    if (!ledger || !ledger->path) {
         fail_memory(error);
-        return NULL;
+    } else if (make_directories(ledger->path) < 0 || !(ledger->directory = opendir(directory))) {
+        fail_system(error, "cannot open the ledger in %s", directory);
+    } else if (check_directory(ledger, error) == 0 && open_files(ledger, error) == 0) {
+        remove_ended_steps(ledger->directory);
+        return ledger;
     }
-    *ledger = (struct libbind_ledger){.path = strdup(directory), .guard = -1, .step = -1};
-    if ((ledger->path ? open_directory(ledger, error) : fail_memory(error)) < 0 ||
-        open_files(ledger, error) < 0) {
-        libbind_ledger_close(ledger);
-        return NULL;
-    }
-    remove_ended_steps(ledger->directory);
-    return ledger;
+    libbind_ledger_close(ledger);
+    return NULL;
 }
 
 void libbind_ledger_close(struct libbind_ledger *ledger)

@@ -103,6 +103,7 @@ static void add_advice(struct text *text, const struct libbind_plan *plan, unsig
         busy = busy || fabric->supplies[i].promised || fabric->supplies[i].outside;
     if (fabric->runtime == &psm2_runtime && !fabric->demand.group_size)
         tasks = safe;
+    size_t length = text->length;
     if (tasks)
         text_add(text, "run at most %u task%s a node, ", tasks, plural(tasks));
     else if (busy)
@@ -110,8 +111,7 @@ static void add_advice(struct text *text, const struct libbind_plan *plan, unsig
     if (fabric->demand.endpoints > 2 && !plan->policy.streams && fabric->runtime == &psm2_runtime)
         text_add(text, "use streams=%u in place of endpoints= if they are SST streams, ",
                  fabric->demand.endpoints);
-    text_add(text, "%suse fabric=tcp",
-             text->length && text->data[text->length - 2] == ',' ? "or " : "");
+    text_add(text, "%suse fabric=tcp", text->length > length ? "or " : "");
 }
 
 static void describe_shortage(struct text *text, const struct libbind_plan *plan)

@@ -169,6 +169,10 @@ static void psm2_variables(const struct libbind_plan *plan, unsigned task,
         variables_offer(variables, "PSM2_MULTI_EP", "1");
     if (!fabric->seats)
         return;
+    /* Open MPI would leave out hfi where all its ranks are on one node. The other endpoints would
+     * then reach no other node, and take over the shared memory of its own. */
+    if (fabric->demand.endpoints > 1)
+        variables_offer(variables, "PSM2_DEVICES", "self,shm,hfi");
     variables_offer(variables, "HFI_NO_CPUAFFINITY", "1");
     sharing_variables(plan, task, variables);
     if (fabric->has_key && (fabric->declared || fabric->size > 1))

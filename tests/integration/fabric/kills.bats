@@ -1,4 +1,5 @@
 # Claims end with their steps, however the steps end.
+# shellcheck disable=SC2154 # prepare_tasks sets gate and steps
 
 load ../helpers
 load fabric

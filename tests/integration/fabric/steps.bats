@@ -133,7 +133,7 @@ teardown() {
 @test "a damaged claim or an unusable ledger costs a warning and no launch" {
     start_step -n1 --bind-policy=fabric=psm2 "${HOLD[@]}"
     await_endpoints 1
-    in_cluster sh -c 'for file in /run/bind-policy/n1/ledger-*; do echo junk > "$file"; done'
+    in_cluster sh -c 'echo junk | tee /run/bind-policy/n1/ledger-*'
     run in_cluster srun -n1 --bind-policy=fabric=psm2 echo ran
     assert_success
     assert_count 1 'is not counted: it is damaged'

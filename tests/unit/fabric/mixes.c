@@ -30,6 +30,8 @@ static char *const settings[] = {
 
 static unsigned long mix_count;
 static char *program;
+static const char *first_unit;
+static const char *log_path;
 static unsigned tasks_run;
 static unsigned tasks_sharing;
 
@@ -44,10 +46,9 @@ struct mix {
 /* A unit with no contexts stands for one that is down, since its tasks would be refused. */
 static void write_contexts(unsigned unit, unsigned contexts)
 {
-    const char *first = getenv("HFI_SYSFS_PATH");
     struct text path = {0};
 
-    text_add(&path, "%.*s%u/nctxts", (int)strlen(first) - 1, first, unit);
+    text_add(&path, "%.*s%u/nctxts", (int)strlen(first_unit) - 1, first_unit, unit);
     FILE *file = fopen(text_string(&path), "w");
     assert_non_null(file);
     fprintf(file, "%u\n", contexts);
@@ -138,7 +139,7 @@ static void check_step(const struct result *step, const char *log)
 
 static void check_log(const struct mix *mix)
 {
-    FILE *file = fopen(getenv("FAKEHFI_LOG"), "r");
+    FILE *file = fopen(log_path, "r");
     char *log = NULL;
     size_t capacity = 0;
     unsigned tasks = 0;
@@ -153,7 +154,7 @@ static void check_log(const struct mix *mix)
     assert_int_equal(count_in(log, " OK\n"), tasks);
     free(log);
     fclose(file);
-    unlink(getenv("FAKEHFI_LOG"));
+    unlink(log_path);
 }
 
 static void libpsm2_asks_for_the_planned_groups(void **state)
@@ -180,8 +181,10 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {FABRIC_TEST(libpsm2_asks_for_the_planned_groups)};
 
-    if (argc != 3) {
-        fputs("usage: mixes COUNT PROGRAM\n", stderr);
+    first_unit = getenv("HFI_SYSFS_PATH");
+    log_path = getenv("FAKEHFI_LOG");
+    if (argc != 3 || !first_unit || !log_path) {
+        fputs("usage: HFI_SYSFS_PATH=UNIT FAKEHFI_LOG=FILE mixes COUNT PROGRAM\n", stderr);
         return 2;
     }
     mix_count = strtoul(argv[1], NULL, 10);

@@ -66,6 +66,7 @@ static void streams_load_the_multiplexer_and_count_as_two(void **state)
 
     assert_string_equal(values_of(step, "LD_PRELOAD"), "/mux.so");
     assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "1");
+    assert_string_equal(values_of(step, "PSM2_DEVICES"), "self,shm,hfi");
     assert_int_equal(libbind_claims_promised(request.claims, 0), 2);
 
     request = (struct request){.tasks = 1, .policy = "streams=2"};
