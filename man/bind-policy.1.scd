@@ -110,8 +110,8 @@ launchers, as the process tree shows it:
 	LOCAL_RANK and LOCAL_WORLD_SIZE.
 
 *Slurm*
-	SLURM_LOCALID and SLURM_GTIDS. A batch script is one task, of the size that
-	*sbatch -c* gave.
+	SLURM_LOCALID and SLURM_GTIDS. A batch script is one task. SLURM_CPUS_PER_TASK
+	gives the size, if the step's CPUs hold it.
 
 With no launcher the step is one task. The options override what is found:
 
@@ -215,7 +215,7 @@ cannot be run.
 
 $TMPDIR/bind-policy-_UID_-_HOST_
 	The description of the node that *exec* shares among a user's tasks where the
-	plugin has none. It can be deleted at any time.
+	plugin has none that fits. It can be deleted at any time.
 
 # EXAMPLES
 

@@ -72,7 +72,8 @@ A _list_ is in the kernel's form, such as 0-3,8.
 
 *libbind_node_discover*(_cache_, _error_)
 	Describes this whole machine, with the present state of its links and contexts.
-	_cache_ is NULL, or a directory that saves discovering the machine again.
+	_cache_ is NULL, or directories, separated by colons, that save discovering the
+	machine again. All are read; only the last is created and written.
 
 *libbind_node_load*(_topology_, _error_)
 	Describes any machine, from the path of an hwloc XML file or an hwloc synthetic
@@ -84,6 +85,7 @@ A _list_ is in the kernel's form, such as 0-3,8.
 
 *libbind_node_set_contexts*(_node_, _contexts_, _units_, _error_)
 	Gives each Omni-Path unit's contexts, all free. 0 marks a unit that is down.
+	One number stands for every unit, and numbers past the node's units add units.
 
 *libbind_node_set_adapters*(_node_, _names_, _error_)
 	Makes only these adapters eligible: names or *fnmatch*(3) patterns, separated

@@ -47,6 +47,7 @@ struct task {
     struct launch launch;
     unsigned rank; /* on this node, as is the count */
     unsigned count;
+    unsigned cpu_count; /* 0 if the CPUs were given by hand */
     struct libbind_node *node;
     struct libbind_step *step;
 };
@@ -106,13 +107,13 @@ static int forget_free_contexts(struct libbind_node *node)
 static int describe_node(struct task *task)
 {
     struct libbind_error *error = NULL;
-    char *cache = cache_directory(task->arguments->values[STATE]);
+    char *cache = cache_directories(task->arguments->values[STATE]);
     task->node = libbind_node_discover(cache, &error);
     free(cache);
     return task->node ? forget_free_contexts(task->node) : report_error(error);
 }
 
-static int find_cpus(const struct task *task, char **list)
+static int find_cpus(struct task *task, char **list)
 {
     hwloc_bitmap_t cpus = process_cpus(0);
     if (!cpus)
@@ -125,16 +126,19 @@ static int find_cpus(const struct task *task, char **list)
         status = job_check_cpus(task->node, cpus);
     if (status == STATUS_OK && hwloc_bitmap_list_asprintf(list, cpus) < 0)
         status = report_no_memory();
+    task->cpu_count = (unsigned)hwloc_bitmap_weight(cpus);
     hwloc_bitmap_free(cpus);
     return status;
 }
 
-/* A lone task, such as a batch script's program, has the size that its launcher was given. */
+/* Slurm's variable may be left from the job, with a step that was not given that size. */
 static unsigned default_size(const struct task *task)
 {
     unsigned size;
     const struct launcher *launcher = task->launch.launcher;
-    return launcher && task->count == 1 && number_variable(launcher->size, &size) ? size : 0;
+    if (!launcher || !number_variable(launcher->size, &size))
+        return 0;
+    return size <= task->cpu_count / task->count ? size : 0;
 }
 
 static unsigned count_nodes(const struct task *task)

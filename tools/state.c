@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -26,33 +25,23 @@ char *state_directory(const char *given)
     return asprintf(&directory, STATE_ROOT "/%s", node) < 0 ? NULL : directory;
 }
 
-/* TMPDIR may be shared with other users, who could make the directory first, and other nodes. */
-static char *private_directory(void)
+/* TMPDIR may be shared with other nodes, and with other users: libbind passes over a directory that
+ * one of them made first. */
+char *cache_directories(const char *given)
 {
     struct utsname host;
     uname(&host);
     const char *parent = getenv("TMPDIR");
-    char *directory;
-    if (asprintf(&directory, "%s/bind-policy-%u-%s", parent && *parent ? parent : P_tmpdir,
-                 geteuid(), host.nodename) < 0)
-        return NULL;
+    if (!parent || !*parent || strchr(parent, ':'))
+        parent = P_tmpdir;
 
-    struct stat status;
-    mkdir(directory, S_IRWXU);
-    if (lstat(directory, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-        !(status.st_mode & (S_IRWXG | S_IRWXO)))
-        return directory;
-    free(directory);
-    return NULL;
-}
-
-char *cache_directory(const char *given)
-{
-    char *directory = state_directory(given);
-    if (directory && access(directory, X_OK) == 0)
-        return directory;
-    free(directory);
-    return private_directory();
+    char *state = state_directory(given);
+    char *list;
+    if (!state ||
+        asprintf(&list, "%s:%s/bind-policy-%u-%s", state, parent, geteuid(), host.nodename) < 0)
+        list = NULL;
+    free(state);
+    return list;
 }
 
 struct libbind_claims *read_claims(const char *given)

@@ -81,6 +81,10 @@ setup() {
     run in_cluster srun -w n1 bind-policy exec -- true
     assert_success
     assert_equal "$(find . -type f)" ''
+
+    # A variable of hwloc's makes that description stale for the job alone.
+    run in_cluster srun -w n1 -O -n8 env HWLOC_COMPONENTS_VERBOSE=1 bind-policy exec -- true
+    assert_count 1 'Final list of enabled discovery components'
 }
 
 @test "plan and exec keep clear of another step's claim" {

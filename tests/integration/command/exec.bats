@@ -237,7 +237,7 @@ END
     run mpich -n 64 -genv HWLOC_COMPONENTS_VERBOSE 1 bind-policy exec -- true
     assert_success
     assert_count 1 'Final list of enabled discovery components'
-    assert_equal "$(stat -c %a "$TMPDIR"/bind-policy-*)" 700
+    assert_equal "$(find . -name node)" "./bind-policy-$EUID-$(uname -n)/node"
 }
 
 @test "a cache directory that others can write is not used" {
