@@ -11,15 +11,11 @@ teardown_file() {
     stop_cluster
 }
 
-@test "cgroup v1: a whole node" {
-    whole_node -n2 --bind-policy=mem=bind "$PAGES"
-    assert_fields 2- "0-7 bind 0 near" "8-15 bind 1 near"
-}
-
-@test "cgroup v1: a job beside another" {
+@test "cgroup v1: two jobs that share the node each have their own cores" {
     hold -n6 --distribution=block:block
-    launch salloc --quiet -n10 srun -n2 "$PAGES"
-    assert_success
-    assert_count 2 ' near$'
-    assert_fields 2 8-11 12-15
+    launch salloc --quiet -n10 srun -n5 --bind-policy=mem=bind "$PAGES"
+    assert_fields 2- "6-7 bind 0 near" "8-9 bind 1 near" "10-11 bind 1 near" \
+        "12-13 bind 1 near" "14-15 bind 1 near"
+    launch srun --jobid=1 -n1 "$PAGES"
+    assert_fields 2- "0-5 default 0 near"
 }

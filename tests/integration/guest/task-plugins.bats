@@ -16,8 +16,18 @@ assert_second_job_placed() {
     assert_silent
 }
 
-@test "task/affinity alone, under a pinned slurmd" {
-    taskset --cpu-list --pid 0 "$BASHPID"
+@test "two jobs that share the node each have their own cores, under task/cgroup and a pinned slurmd" {
+    start_cluster -p "required $PLUGIN"
+    in_cluster taskset --all-tasks --cpu-list --pid 0 "$(< "$CLUSTER_DIR/slurmd-n1.pid")"
+    hold -n6 --distribution=block:block
+    launch srun -n5 -c2 --bind-policy=mem=bind "$PAGES"
+    assert_fields 2- "6-7 bind 0 near" "8-9 bind 1 near" "10-11 bind 1 near" \
+        "12-13 bind 1 near" "14-15 bind 1 near"
+    launch srun --jobid=1 -n3 "$PAGES"
+    assert_fields 2- "0-1 default 0 near" "2-3 default 0 near" "4-5 default 0 near"
+}
+
+@test "task/affinity alone" {
     start_cluster -p "required $PLUGIN" -t task/affinity
     assert_second_job_placed
 }
