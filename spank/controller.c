@@ -7,6 +7,7 @@
 #include <slurm/slurm_errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DECLARATION_FILE "declaration"
@@ -30,14 +31,25 @@ static bool ask_declaration(struct declaration *declaration)
     return found;
 }
 
+/* Like the cache and the ledger, it is kept only where nobody else can write. */
+static int open_declaration(const char *path)
+{
+    int directory = open(path, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (directory < 0)
+        return -1;
+    struct stat status;
+    int file = -1;
+    if (fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
+        !(status.st_mode & (S_IWGRP | S_IWOTH)))
+        file = openat(directory, DECLARATION_FILE,
+                      O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
+    close(directory);
+    return file;
+}
+
 void controller_declaration(const char *directory, struct declaration *declaration)
 {
-    char *path;
-    int file = -1;
-    if (asprintf(&path, "%s/" DECLARATION_FILE, directory) >= 0) {
-        file = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
-        free(path);
-    }
+    int file = open_declaration(directory);
     /* Steps that start together write the same bytes, and a short file is asked for again. */
     if (read(file, declaration, sizeof *declaration) != sizeof *declaration) {
         *declaration = (struct declaration){0};
