@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 
+#include <errno.h>
 #include <numaif.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -29,17 +30,22 @@ struct libbind_step *libbind_step_new(unsigned tasks, struct libbind_error **err
 int libbind_step_inherit(struct libbind_step *step, struct libbind_error **error)
 {
     struct set cpus = {0};
+    struct set memory = {0};
 
     if (sched_getaffinity(0, sizeof cpus, (cpu_set_t *)cpus.words) < 0)
         return fail_system(error, "cannot read this process's CPUs");
+
+    /* Refused by a kernel without NUMA and by some containers; neither restricts the nodes. */
+    bool has_memory = get_mempolicy(NULL, memory.words, MAX_CPUS, NULL, MPOL_F_MEMS_ALLOWED) == 0;
+    if (!has_memory && errno != ENOSYS && errno != EPERM)
+        return fail_system(error, "cannot read this process's NUMA nodes");
     if (libbind_step_set_environment(step, environ, error) < 0)
         return -1;
     step->cpus = cpus;
     step->has_cpus = true;
     step->user = getuid();
-    /* Refused by a kernel without NUMA and by some containers; neither restricts the nodes. */
-    step->has_memory =
-        get_mempolicy(NULL, step->memory.words, MAX_CPUS, NULL, MPOL_F_MEMS_ALLOWED) == 0;
+    step->memory = memory;
+    step->has_memory = has_memory;
     return 0;
 }
 
