@@ -12,6 +12,10 @@
 #define RECORD "LIBBIND_SET"
 #define WAS "LIBBIND_WAS_"
 
+enum {
+    LONGEST_RECORD = 4096 /* twice what all the variables that we can set would take */
+};
+
 enum recording {
     UNRECORDED,
     UNDOABLE,
@@ -81,6 +85,14 @@ static uint32_t hash(const char *value)
     return sum;
 }
 
+/* A longer record is not ours, and each of its items would cost a search of the environment. */
+static const char *first_item(const struct libbind_step *step)
+{
+    const char *record = step_variable(step, RECORD);
+
+    return record && strnlen(record, LONGEST_RECORD + 1) <= LONGEST_RECORD ? record : NULL;
+}
+
 static const char *next_item(const char *item)
 {
     const char *comma = strchr(item, ',');
@@ -102,7 +114,7 @@ static enum recording recording_of(const struct libbind_step *step, const char *
 
 bool variable_is_ours(const struct libbind_step *step, const char *name)
 {
-    for (const char *item = step_variable(step, RECORD); item; item = next_item(item)) {
+    for (const char *item = first_item(step); item; item = next_item(item)) {
         if (is_named(item, name_of(name)))
             return recording_of(step, item) != UNRECORDED;
     }
@@ -205,7 +217,7 @@ static void settle_record(struct variables *variables)
     const struct libbind_step *step = variables->step;
     struct text record = {0};
 
-    for (const char *item = step_variable(step, RECORD); item; item = next_item(item)) {
+    for (const char *item = first_item(step); item; item = next_item(item)) {
         enum recording recording = recording_of(step, item);
         struct name name = name_of(item);
 
