@@ -287,13 +287,10 @@ static bool count_users(const struct view *view, unsigned *users)
     unsigned count = view->node->gpu_count;
     unsigned total = 0;
 
-    if (!count || !view->tasks)
-        return false;
-
-    unsigned each = count / view->tasks;
     for (const struct task *task = view->plan->tasks; task < view->plan->tasks + view->tasks;
          task++) {
-        if (!task->gpus.count || task->gpus.count - each > 1)
+        if (!task->gpus.count || (task->gpus.count - 1) * view->tasks >= count ||
+            (task->gpus.count + 1) * view->tasks <= count)
             return false;
         for (unsigned i = task->gpus.first; i < span_end(task->gpus); i++, total++)
             users[view->plan->gpus[i]]++;
