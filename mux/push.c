@@ -14,5 +14,7 @@ __attribute__((constructor)) static void turn_off_push_mode(void)
     if (!value || (strcmp(value, "1") != 0 && strcasecmp(value, "yes") != 0))
         return;
     setenv("SST_DP_PRELOAD", "0", 1);
-    say("SST_DP_PRELOAD is turned off: pushed data names no stream. The reader pulls instead.");
+    /* A writer whose reader posts no selection follows a pointer that it never set. */
+    say("SST_DP_PRELOAD is turned off, since pushed data names no stream. "
+        "Unset it for the writers too, or they may crash.");
 }

@@ -16,6 +16,9 @@
 #include <mpi.h>
 #endif
 
+/* A writer that ran ahead would send every step before it heard that selections are locked. */
+#define PARAMETERS "OpenTimeoutSecs=300,SpeculativePreloadMode=OFF,QueueLimit=1"
+
 enum {
     LONGEST = 40000,
     STEPS = 4
@@ -75,8 +78,7 @@ static struct stream open_stream(adios2_adios *adios, int writer, adios2_mode mo
     snprintf(name, sizeof(name), "stream%d", writer);
     stream.io = adios2_declare_io(adios, name);
     check(adios2_set_engine(stream.io, "SST"), "set_engine", writer);
-    check(adios2_set_parameters(stream.io, "OpenTimeoutSecs=300,SpeculativePreloadMode=OFF"),
-          "set_parameters", writer);
+    check(adios2_set_parameters(stream.io, PARAMETERS), "set_parameters", writer);
     stream.engine = adios2_open(stream.io, name, mode);
     if (!stream.engine)
         errx(EXIT_FAILURE, "FAIL stream %d: open", writer);
