@@ -32,22 +32,25 @@ static bool resolve_calls(struct psm *psm, const void *provider)
     return found;
 }
 
-/* libpsm2 lists as many endpoints as there is room for, and does not say how many there are. */
-static psm2_ep_t find_endpoint(const struct psm *psm, psm2_epid_t epid)
+/* Returns how many endpoints have the epid. libpsm2 lists only as many as there is room for. */
+static int find_endpoint(struct psm *psm, psm2_epid_t epid)
 {
     for (int room = 2;; room *= 2) {
         psm2_epinfo_t *list = calloc(room, sizeof(*list));
-        psm2_ep_t found = NULL;
         int count = room;
+        int matches = 0;
 
         if (!list || psm->psm2_ep_query(&count, list) != PSM2_OK)
             count = 0;
-        for (int i = 0; i < count; i++)
-            if (list[i].epid == epid)
-                found = list[i].ep;
+        for (int i = 0; i < count; i++) {
+            if (list[i].epid == epid) {
+                psm->ep = list[i].ep;
+                matches++;
+            }
+        }
         free(list);
-        if (found || count < room)
-            return found;
+        if (count < room)
+            return matches;
     }
 }
 
@@ -61,8 +64,13 @@ int psm_attach(struct psm *psm, const void *provider, psm2_epid_t epid)
             "Unset FI_HOOK, or use fabric=tcp on the writers.");
         return -FI_ENOSYS;
     }
-    psm->ep = find_endpoint(psm, epid);
-    if (!psm->ep || psm->psm2_am_get_parameters(psm->ep, &limits, sizeof(limits), &size) != PSM2_OK)
+    int matches = find_endpoint(psm, epid);
+    if (matches > 1) {
+        /* Without a unit, an epid is made from the pid. Open MPI leaves units out on one node. */
+        say("two endpoints of this process have one address. Set PSM2_DEVICES=self,shm,hfi.");
+        return -FI_EADDRINUSE;
+    }
+    if (!matches || psm->psm2_am_get_parameters(psm->ep, &limits, sizeof(limits), &size) != PSM2_OK)
         return -FI_ENODEV;
     psm->packet_size = limits.max_reply_short;
     psm->connect_timeout = connect_timeout();

@@ -246,17 +246,26 @@ bool transfers_progress(struct unit *unit)
     return more;
 }
 
-void transfers_fail(struct peer *peer, int error)
+static void fail_list(struct unit *unit, struct transfer_list *list, int error)
 {
-    collect_all(peer->unit);
-    while (!TAILQ_EMPTY(&peer->issued)) {
-        struct transfer *transfer = TAILQ_FIRST(&peer->issued);
+    struct transfer *next;
 
-        psm_cancel(&peer->unit->psm, &transfer->receive);
+    for (struct transfer *transfer = TAILQ_FIRST(list); transfer; transfer = next) {
+        next = TAILQ_NEXT(transfer, link);
+        psm_cancel(&unit->psm, &transfer->receive);
         finish(transfer, error);
     }
-    while (!TAILQ_EMPTY(&peer->backlog))
-        finish(TAILQ_FIRST(&peer->backlog), error);
+}
+
+void transfers_fail(struct peer *peer, int error)
+{
+    struct unit *unit = peer->unit;
+
+    collect_all(unit);
+    fail_list(unit, &peer->issued, error);
+    fail_list(unit, &peer->backlog, error);
+    /* libpsm2 answers the peer's last packets at the next poll, which must find it still mapped. */
+    collect_all(unit);
 }
 
 bool transfers_discard(struct endpoint *endpoint)

@@ -105,6 +105,17 @@ static void generalise(struct fi_info *info)
     info->domain_attr->data_progress = FI_PROGRESS_MANUAL;
 }
 
+static int open_endpoint(struct unit *unit)
+{
+    int error = fi_endpoint(unit->domain, unit->info, &unit->ep, NULL);
+
+    /* The provider gives this for every failure. */
+    if (error == -FI_EINVAL)
+        say("streams need one free context, and PSM2_MULTI_EP=1 if MPI has another. "
+            "bind-policy doctor shows the free ones.");
+    return error;
+}
+
 static int open_real(struct unit *unit, fabric_open_fn *open_fabric)
 {
     struct fi_cq_attr cq_attr = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
@@ -116,7 +127,7 @@ static int open_real(struct unit *unit, fabric_open_fn *open_fabric)
     if (!error)
         error = fi_cq_open(unit->domain, &cq_attr, &unit->cq, NULL);
     if (!error)
-        error = fi_endpoint(unit->domain, unit->info, &unit->ep, NULL);
+        error = open_endpoint(unit);
     if (!error)
         error = unit_renew_av(unit);
     if (!error)
@@ -165,8 +176,8 @@ static int open_unit(fabric_open_fn *open_fabric, const struct fi_info *info, st
     if (!error)
         error = start_thread(unit);
     if (error) {
-        say("cannot open the endpoint that streams share on %s: %s. It needs one free context.",
-            info->domain_attr->name, strerror(-error));
+        say("cannot open the endpoint that streams share on %s: %s.", info->domain_attr->name,
+            strerror(-error));
         close_real(unit);
         free_info(unit->info);
         free(unit);

@@ -9,6 +9,7 @@ load common
 WRITERS=${WRITERS:-6}
 CONTEXTS=${CONTEXTS:-4}
 ALL_RIGHT="OK $WRITERS streams x 4 steps, 0 wrong values"
+export OMPI_MCA_pml=cm OMPI_MCA_mtl=psm2 OMPI_MCA_btl=self
 
 # The stand-in's count of free contexts does not recover from a crash.
 reset_units() {
@@ -99,8 +100,7 @@ assert_all_on_rdma() {
 
 @test "writers and two reader tasks can also use Open MPI's psm2 MTL" {
     ((WRITERS <= 20)) || skip "spinning MPI ranks need a core each at this size"
-    export OMPI_MCA_pml=cm OMPI_MCA_mtl=psm2 OMPI_MCA_btl=self
-    PSM2_MULTI_EP=1 start_writers off --mpi=pmix "$MUX_TESTS/sst-mpi"
+    PSM2_MULTI_EP=1 PSM2_DEVICES=self,shm,hfi start_writers off --mpi=pmix "$MUX_TESTS/sst-mpi"
     run reader --mpi=pmix --ntasks=2 --bind-policy="streams=$((WRITERS / 2))" \
         "$MUX_TESTS/sst-mpi" reader $((WRITERS / 2))
     assert_success
@@ -108,6 +108,13 @@ assert_all_on_rdma() {
     assert_all_on_rdma
     assert_contexts_taken 4
     assert_writers_succeed
+}
+
+@test "a reader whose MPI has left out the unit is told what to set" {
+    WRITERS=1 start_writers off "$MUX_TESTS/sst"
+    PSM2_DEVICES=self,shm run reader --mpi=pmix --bind-policy=streams=1 "$MUX_TESTS/sst-mpi" reader 1
+    assert_failure
+    assert_contains "Set PSM2_DEVICES=self,shm,hfi"
 }
 
 @test "fabric=tcp on the writers keeps an unchanged reader off the contexts" {
