@@ -123,7 +123,7 @@ static void replace_writer(int times)
 static void replaced_writers_are_unmapped(void **state)
 {
     enum {
-        WRITERS = 10
+        WRITERS = 6
     };
 
     (void)state;

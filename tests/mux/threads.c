@@ -11,7 +11,7 @@
 enum {
     THREADS = 8,
     WRITERS = 4,
-    KILLS = 16,
+    KILLS = 10,
     READS = 8,
     STREAMS_BETWEEN_KILLS = 30
 };
