@@ -86,30 +86,37 @@ static bool plain_ranks_serve(const struct fabric_plan *fabric, const struct sup
            supply->places.count == supply->tasks;
 }
 
-static void number_tasks(const struct libbind_plan *plan, unsigned index)
+/* Each group is then exactly as large as its members. */
+static void number_plainly(const struct libbind_plan *plan, unsigned index)
 {
     struct fabric_plan *fabric = plan->fabric;
     struct supply *supply = &fabric->supplies[index];
-    const struct place *place = &fabric->places[supply->places.first];
-    bool plain = plain_ranks_serve(fabric, supply);
-    unsigned next = 0;
+    unsigned rank = 0;
 
-    if (plain)
-        supply->modulus = supply->places.count;
+    supply->modulus = supply->places.count;
+    supply->size = (unsigned)divide_up(supply->tasks, supply->modulus);
+    for (unsigned i = supply->places.first; i < span_end(supply->places); i++)
+        fabric->places[i].size = fabric->places[i].slots;
+    for (unsigned task = 0; task < plan->task_count; task++)
+        if (fabric->seats[task].supply == index)
+            fabric->seats[task] = (struct seat){index, rank++, supply->tasks};
+}
+
+static void number_by_place(const struct libbind_plan *plan, unsigned index)
+{
+    struct fabric_plan *fabric = plan->fabric;
+    unsigned modulus = fabric->supplies[index].modulus;
+    const struct place *place = &fabric->places[fabric->supplies[index].places.first];
+    unsigned slot = 0;
+
     for (unsigned task = 0; task < plan->task_count; task++) {
-        struct seat *seat = &fabric->seats[task];
-
-        if (seat->supply != index)
+        if (fabric->seats[task].supply != index)
             continue;
-        if (plain) {
-            *seat = (struct seat){index, next++, supply->tasks};
-            continue;
-        }
-        *seat = (struct seat){index, place->group + next++ * supply->modulus,
-                              place->size * supply->modulus};
-        if (next == place->slots) {
+        fabric->seats[task] =
+            (struct seat){index, place->group + slot * modulus, place->size * modulus};
+        if (++slot == place->slots) {
             place++;
-            next = 0;
+            slot = 0;
         }
     }
 }
@@ -165,9 +172,15 @@ int groups_form(const struct libbind_plan *plan, struct libbind_error **error)
     if (!fabric->places)
         return fail_memory(error);
     for (unsigned i = 0; i < fabric->supply_count; i++) {
-        find_places(plan, &fabric->supplies[i]);
-        if (fabric->size > 1 && !fabric->runtime->shares_by_endpoint)
-            number_tasks(plan, i);
+        struct supply *supply = &fabric->supplies[i];
+
+        find_places(plan, supply);
+        if (supply->tasks == 0 || fabric->size == 1 || fabric->runtime->shares_by_endpoint)
+            continue;
+        if (plain_ranks_serve(fabric, supply))
+            number_plainly(plan, i);
+        else
+            number_by_place(plan, i);
     }
     return fabric->declared && plan->node->contexts_known ? make_claim(plan, error) : 0;
 }

@@ -245,7 +245,7 @@ void libbind_ledger_close(struct libbind_ledger *ledger)
 {
     if (!ledger)
         return;
-    if (ledger->step >= 0) {
+    if (ledger->step_path && ledger->step >= 0) {
         /* Closing would leave the lock to any child that still has the descriptor. */
         set_lock(ledger->step, F_UNLCK);
         unlinkat(dirfd(ledger->directory), strrchr(ledger->step_path, '/') + 1, 0);

@@ -1,8 +1,8 @@
 # What the fabric tests share. The libraries are real, and the hfi1 driver is the stand-in.
 # shellcheck disable=SC2034,SC2154 # the tests use the variables; helpers.bash sets the others
 
-# start_fabric_cluster UNIT...: node n1 passes for two sockets of 8 cores, so that many jobs fit.
-start_fabric_cluster() {
+# start_cluster_with_units UNIT...: n1 passes for two sockets of 8 cores, so that many jobs fit.
+start_cluster_with_units() {
     local topology=$BATS_FILE_TMPDIR/node.xml
     make_units "$@"
     lstopo-no-graphics --input 'pack:2 [numa] core:8 pu:1' "$topology"

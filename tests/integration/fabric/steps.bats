@@ -4,7 +4,7 @@ load ../helpers
 load fabric
 
 setup_file() {
-    start_fabric_cluster 4
+    start_cluster_with_units 4
 }
 
 teardown_file() {

@@ -4,7 +4,7 @@ load ../helpers
 load fabric
 
 setup_file() {
-    start_fabric_cluster 4:0 2:1 8:1:down
+    start_cluster_with_units 4:0 2:1 8:1:down
 }
 
 teardown_file() {

@@ -2,7 +2,7 @@
 #include "support.h"
 
 enum {
-    SEEDS = 300,
+    SEEDS = 3000,
     STEPS = 6,
     UNITS = 3,
 };
@@ -45,6 +45,37 @@ static void check_every_endpoint_has_a_slot(const struct libbind_plan *plan)
     assert_int_equal(slots, plan->task_count * plan->fabric->demand.endpoints);
 }
 
+/* By libpsm2's own arithmetic, for the sizes and settings that the tests with the real library
+ * leave out. */
+static void check_ranks_lead_to_places(const struct libbind_plan *plan)
+{
+    const struct fabric_plan *fabric = plan->fabric;
+    const struct demand *demand = &fabric->demand;
+
+    for (unsigned i = 0; i < fabric->place_count; i++) {
+        const struct place *place = &fabric->places[i];
+        unsigned members = 0;
+
+        for (unsigned task = 0; task < plan->task_count; task++) {
+            const struct seat *seat = &fabric->seats[task];
+            const struct supply *supply = &fabric->supplies[seat->supply];
+            unsigned most = least_of(supply->contexts,
+                                     demand->most_groups ? demand->most_groups : supply->modulus);
+            unsigned groups =
+                demand->group_size ? (unsigned)divide_up(seat->ranks, demand->group_size) : most;
+
+            assert_in_range(groups, 1, most);
+            assert_in_range(seat->rank, 0, seat->ranks - 1);
+            if (supply->unit != place->unit || seat->rank % groups != place->group)
+                continue;
+            assert_int_equal(seat->ranks / groups + (place->group < seat->ranks % groups),
+                             place->size);
+            members++;
+        }
+        assert_int_equal(members, place->slots);
+    }
+}
+
 /* For a plain step that has the whole node. */
 static void check_least_sharing(const struct result *result, unsigned tasks, unsigned room)
 {
@@ -74,6 +105,7 @@ static void run_step(struct request *request, uint64_t *seed)
     request->user = draw(seed, 4) == 0;
     request->cpus = cpu_lists[draw(seed, COUNT_OF(cpu_lists))];
     request->environment[0] = settings[draw(seed, COUNT_OF(settings))];
+    request->environment[1] = settings[draw(seed, COUNT_OF(settings))];
 
     struct result *result = try_plan(*request);
     check_claims(request);
@@ -81,6 +113,9 @@ static void run_step(struct request *request, uint64_t *seed)
         check_every_endpoint_has_a_slot(result->plan);
     else
         assert_int_equal(libbind_error_code(result->error), LIBBIND_ERROR_UNMET);
+    if (result->plan && result->plan->fabric->size > 1 &&
+        result->plan->fabric->runtime == &psm2_runtime)
+        check_ranks_lead_to_places(result->plan);
     if (policy < 3 && !request->cpus && !request->environment[0])
         check_least_sharing(result, request->tasks, room);
 }
