@@ -159,7 +159,7 @@ enum libbind_step_number {
     LIBBIND_STEP_KEEP_CPUS = 4,        /* 1: the user binds the CPUs, so the masks stay */
     LIBBIND_STEP_KEEP_MEMORY = 5,      /* 1: the user binds the memory */
     LIBBIND_STEP_KEEP_GPUS = 6,        /* 1: the user or the launcher binds the GPUs */
-    LIBBIND_STEP_GPUS_CONFINED = 7,    /* 1: a device cgroup hides all GPUs but the step's */
+    LIBBIND_STEP_GPUS_CONFINED = 7,    /* 1: a cgroup hides other GPUs; inferred if not given */
 };
 
 int libbind_step_set_number(struct libbind_step *step, enum libbind_step_number field,

@@ -44,6 +44,7 @@ struct libbind_plan {
     unsigned *step_gpus; /* those that tasks may be given, ascending */
     unsigned step_gpu_count;
     enum gpu_mode gpu_mode; /* the policy's, or GPU_KEEP where the user's own choice stands */
+    bool gpus_confined;     /* a device cgroup hides all but the step's */
     unsigned *gpus;
 
     unsigned *adapters; /* indexes of the node's */

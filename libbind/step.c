@@ -128,6 +128,7 @@ int libbind_step_set_number(struct libbind_step *step, enum libbind_step_number 
         step->keep_gpus = value;
         return 0;
     case LIBBIND_STEP_GPUS_CONFINED:
+        step->has_gpus_confined = true;
         step->gpus_confined = value;
         return 0;
     }

@@ -26,6 +26,7 @@ struct libbind_step {
     bool keep_cpus;
     bool keep_memory;
     bool keep_gpus;
+    bool has_gpus_confined; /* otherwise the environment tells */
     bool gpus_confined;
     struct task_lists task_cpus;
     struct task_lists task_gpus;

@@ -145,7 +145,7 @@ A _list_ is in the kernel's form, such as 0-3,8.
 	  *LIBBIND_STEP_KEEP_GPUS*: 1 if the user binds these, and the plan is to leave
 	  them.
 	- *LIBBIND_STEP_GPUS_CONFINED*: 1 if a device cgroup hides all GPUs but the
-	  step's.
+	  step's. If it is not given, it is inferred from Slurm's GPU variables.
 
 *libbind_step_set_task_cpus*(_step_, _task_, _cpus_, _error_)
 	Gives the list of CPUs that the user bound a task to. The rest of the plan fits

@@ -5,7 +5,6 @@
 #include "report.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Without task/cgroup, an unbound process can run anywhere on the node. Slurm's count may be of
  * cores or of hardware threads. */
@@ -21,34 +20,6 @@ int job_check_cpus(const struct libbind_node *node, hwloc_const_bitmap_t cpus)
     return STATUS_OK;
 }
 
-/* Whether a list is 0,1,2... up to `count` items. */
-static bool counts_from_zero(const char *list, unsigned count)
-{
-    for (unsigned number = 0; number < count; number++) {
-        char *end;
-        if (strtoul(list, &end, 10) != number || end == list)
-            return false;
-        list = end + (*end == ',');
-    }
-    return !*list;
-}
-
-/* Inside a device cgroup Slurm numbers a runtime's devices from 0, and otherwise as the node does.
- */
-static bool are_confined(const char *gpus)
-{
-    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                        "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"};
-    bool confined = false;
-    for (size_t i = 0; i < COUNT(names); i++) {
-        const char *visible = getenv(names[i]);
-        if (visible && strcmp(visible, gpus) == 0)
-            return false;
-        confined |= visible && counts_from_zero(visible, count_items(gpus));
-    }
-    return confined;
-}
-
 int job_give_gpus(struct libbind_step *step)
 {
     const char *gpus = getenv("SLURM_STEP_GPUS");
@@ -56,9 +27,7 @@ int job_give_gpus(struct libbind_step *step)
         gpus = getenv("SLURM_JOB_GPUS");
 
     struct libbind_error *error = NULL;
-    if (gpus &&
-        (libbind_step_set_text(step, LIBBIND_STEP_GPUS, gpus, &error) ||
-         libbind_step_set_number(step, LIBBIND_STEP_GPUS_CONFINED, are_confined(gpus), &error)))
+    if (gpus && libbind_step_set_text(step, LIBBIND_STEP_GPUS, gpus, &error))
         return report_error(error);
     return STATUS_OK;
 }

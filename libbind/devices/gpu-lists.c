@@ -13,7 +13,7 @@ void gpu_list_found(const struct libbind_plan *plan, enum gpu_vendor vendor, str
 {
     list->count = 0;
     for (unsigned gpu = 0; gpu < plan->node->gpu_count; gpu++) {
-        bool hidden = plan->step->gpus_confined && !gpu_allocated(plan, gpu);
+        bool hidden = plan->gpus_confined && !gpu_allocated(plan, gpu);
 
         if (plan->node->gpus[gpu].vendor == vendor && !hidden)
             list->gpus[list->count++] = gpu;
@@ -103,7 +103,7 @@ static unsigned next_allocated(const struct libbind_plan *plan, unsigned from)
 
 /* Whether a value is what Slurm writes into every vendor's variable: the step's GPUs in order,
  * counted over the node or, inside a device cgroup, from 0. */
-static bool repeats_allocation(const struct libbind_plan *plan, const char *value)
+static bool repeats_allocation(const struct libbind_plan *plan, const char *value, bool confined)
 {
     unsigned listed = 0;
 
@@ -112,11 +112,44 @@ static bool repeats_allocation(const struct libbind_plan *plan, const char *valu
     for (unsigned gpu = next_allocated(plan, 0); gpu != NONE; gpu = next_allocated(plan, gpu + 1)) {
         unsigned long number;
 
-        if (!read_entry(&value, &number) || number != (plan->step->gpus_confined ? listed : gpu))
+        if (!read_entry(&value, &number) || number != (confined ? listed : gpu))
             return false;
         listed++;
     }
     return !*value;
+}
+
+/* Whether a value names some of the step's GPUs only if it counts them from 0. */
+static bool counts_from_zero(const struct libbind_step *step, const char *value)
+{
+    unsigned count = set_count(&step->gpus);
+    bool foreign = false;
+
+    for (unsigned long number; *value; foreign |= !set_has(&step->gpus, (unsigned)number)) {
+        if (!read_entry(&value, &number) || number >= count)
+            return false;
+    }
+    return foreign;
+}
+
+bool gpu_lists_show_cgroup(const struct libbind_plan *plan)
+{
+    const char *const names[] = {vendors[VENDOR_NVIDIA].list, vendors[VENDOR_AMD].list,
+                                 vendors[VENDOR_INTEL].list, OPENCL_LIST};
+    bool confined = false;
+
+    for (size_t i = 0; plan->step->has_gpus && i < COUNT_OF(names); i++) {
+        const char *value = step_variable(plan->step, names[i]);
+
+        if (!value)
+            continue;
+        if (repeats_allocation(plan, value, false))
+            return false;
+        /* An outer launch of ours leaves only its task's part of Slurm's list. */
+        confined |= repeats_allocation(plan, value, true) ||
+                    (variable_is_ours(plan->step, names[i]) && counts_from_zero(plan->step, value));
+    }
+    return confined;
 }
 
 bool gpu_list_is_users(const struct libbind_plan *plan, const char *name)
@@ -125,11 +158,12 @@ bool gpu_list_is_users(const struct libbind_plan *plan, const char *name)
 
     if (value && !*value && !strcmp(name, vendors[VENDOR_INTEL].list))
         return false; /* to Level Zero this is the same as no mask */
-    return value && !variable_is_ours(plan->step, name) && !repeats_allocation(plan, value);
+    return value && !variable_is_ours(plan->step, name) &&
+           !repeats_allocation(plan, value, plan->gpus_confined);
 }
 
 bool gpu_list_is_inherited(const struct libbind_plan *plan, const char *name)
 {
     return variable_is_ours(plan->step, name) &&
-           !repeats_allocation(plan, step_variable(plan->step, name));
+           !repeats_allocation(plan, step_variable(plan->step, name), plan->gpus_confined);
 }

@@ -24,6 +24,10 @@ bool gpu_list_narrow(const struct libbind_plan *plan, struct gpu_list *list, con
 void gpu_list_write(const struct libbind_plan *plan, const struct gpu_list *list,
                     const unsigned *gpus, unsigned count, struct text *value);
 
+/* Whether the variables count the step's GPUs from 0, as Slurm does inside a device cgroup. Where
+ * that agrees with the node's numbers, the answer makes no difference. */
+bool gpu_lists_show_cgroup(const struct libbind_plan *plan);
+
 /* Whether a variable holds a choice of the user's: it is set, not by an outer launch of ours, and
  * does not merely repeat the step's allocation. */
 bool gpu_list_is_users(const struct libbind_plan *plan, const char *name);

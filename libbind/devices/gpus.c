@@ -179,6 +179,8 @@ int gpus_choose(struct libbind_plan *plan, struct libbind_error **error)
         return 0;
     if (list_allocation(plan, error) < 0)
         return -1;
+    plan->gpus_confined =
+        plan->step->has_gpus_confined ? plan->step->gpus_confined : gpu_lists_show_cgroup(plan);
 
     if (!plan->step->keep_gpus) {
         respect_variables(plan);

@@ -15,7 +15,7 @@ const struct vendor vendors[VENDOR_COUNT] = {
             .list = "ROCR_VISIBLE_DEVICES",
             .nothing = "",
             /* HIP reads the first two, and OpenCL the third. */
-            .filters = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"},
+            .filters = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", OPENCL_LIST},
         },
     [VENDOR_INTEL] =
         {

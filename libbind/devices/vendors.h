@@ -23,6 +23,8 @@ struct vendor {
 
 extern const struct vendor vendors[VENDOR_COUNT];
 
+#define OPENCL_LIST "GPU_DEVICE_ORDINAL"
+
 /* Whether Level Zero counts tiles ("FLAT", its default, and "COMBINED") or cards ("COMPOSITE"). */
 #define INTEL_HIERARCHY "ZE_FLAT_DEVICE_HIERARCHY"
 #define INTEL_CARDS "COMPOSITE"

@@ -70,6 +70,34 @@ static void numbers_count_from_zero_only_in_a_device_cgroup(void **state)
     assert_int_equal(scene->plan->gpus[scene->plan->tasks[1].gpus.first], 3);
 }
 
+static void a_device_cgroup_is_inferred_from_the_lists(void **state)
+{
+    struct scene *scene = *state;
+
+    add_four_gpus(scene, VENDOR_NVIDIA);
+    new_step(scene, 2, CUDA "=0,1", ROCR "=2,3");
+    assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
+    plan(scene, "gpu=split");
+    assert_false(scene->plan->gpus_confined);
+
+    new_step(scene, 2, SLURM_LISTS("0,1"));
+    give_gpus(scene, "2-3", false);
+    plan(scene, "gpu=split");
+    assert_false(scene->plan->gpus_confined);
+
+    new_step(scene, 2, SLURM_LISTS("0,1"));
+    assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
+    plan(scene, "gpu=split");
+    assert_string_equal(variable(scene, CUDA), "0 1");
+
+    new_inner_step(scene, 1, 1);
+    assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
+    plan(scene, "gpu=split");
+    assert_string_equal(variable(scene, CUDA), "1");
+    assert_int_equal(scene->plan->step_gpu_count, 1);
+    assert_int_equal(scene->plan->step_gpus[0], 3);
+}
+
 static void slurms_lists_are_not_left_stacked(void **state)
 {
     struct scene *scene = *state;
@@ -344,6 +372,7 @@ int main(void)
         SCENE_TEST(split_numbers_gpus_in_pci_order),
         SCENE_TEST(only_split_and_a_count_hide_gpus),
         SCENE_TEST(numbers_count_from_zero_only_in_a_device_cgroup),
+        SCENE_TEST(a_device_cgroup_is_inferred_from_the_lists),
         SCENE_TEST(slurms_lists_are_not_left_stacked),
         SCENE_TEST(a_launchers_binding_is_kept_and_unstacked),
         SCENE_TEST(the_users_list_is_kept_and_narrows_the_step),
