@@ -52,8 +52,10 @@ static bool is_held(int fd)
     return fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
 }
 
+/* Returns NULL with errno 0 at the end. */
 static const char *next_step_file(DIR *directory)
 {
+    errno = 0;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (strncmp(entry->d_name, STEP_PREFIX, strlen(STEP_PREFIX)) == 0)
             return entry->d_name;
@@ -126,6 +128,8 @@ static struct libbind_claims *read_claims(DIR *directory, const char *path,
                  name, libbind_error_message(cause));
         libbind_error_free(cause);
     }
+    if (claims && buffer && errno && !*fault)
+        fail_system(fault, "cannot list the claims in %s", path);
     if (!claims || !buffer || claims_merge(claims, NULL) < 0) {
         fail_memory(error);
         libbind_claims_free(claims);

@@ -3,6 +3,7 @@
  * not while planning. */
 #include "fabric.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,12 @@
 enum {
     MAX_FILE_BYTES = 1 << 20,
 };
+
+/* A file that is missing or closed to the user has no value. A shortage is a failure. */
+static void note_failure(struct text *value)
+{
+    value->failed |= errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+}
 
 static FILE *open_small_file(const char *path)
 {
@@ -47,7 +54,7 @@ static bool read_line(const char *line, const char *name, struct text *value)
     size_t length = strcspn(line, "#\"'");
     while (length > 0 && strchr(BLANKS, line[length - 1]))
         length--;
-    text_clear(value);
+    value->length = 0;
     text_add(value, "%.*s", (int)length, line);
     return true;
 }
@@ -62,9 +69,12 @@ static bool read_file(const char *start, size_t length, const char *rest, const 
     bool found = false;
 
     text_add(&path, "%.*s%s", (int)length, start, rest);
+    errno = 0;
     FILE *file = open_small_file(text_string(&path));
     while (file && getline(&line, &capacity, file) >= 0)
         found = read_line(line, name, value) || found;
+    if (!file || !feof(file))
+        note_failure(value);
     value->failed = value->failed || path.failed;
     if (file)
         fclose(file);
@@ -76,16 +86,16 @@ static bool read_file(const char *start, size_t length, const char *rest, const 
 /* Adds the directory on PATH that holds ompi_info. */
 static void find_programs(const char *search, struct text *directory)
 {
-    while (search && *search) {
+    while (search && *search && !directory->failed) {
         size_t length = strcspn(search, ":");
 
         text_add(directory, "%.*s/ompi_info", (int)length, search);
         bool found = access(text_string(directory), X_OK) == 0;
-        text_clear(directory);
-        if (found) {
-            text_add(directory, "%.*s", (int)length, search);
+        directory->length = 0;
+        text_add(directory, "%.*s", found ? (int)length : 0, search);
+        if (found)
             return;
-        }
+        note_failure(directory);
         search += length + (search[length] != '\0');
     }
 }
@@ -97,6 +107,7 @@ static void read_site_file(const struct libbind_step *step, const char *name, st
     struct text programs = {0};
 
     find_programs(step_variable(step, "PATH"), &programs);
+    value->failed |= programs.failed;
     const char *bin = text_string(&programs);
     if (configuration)
         read_file(configuration, strlen(configuration), "/" SITE_FILE, name, value);
@@ -115,6 +126,10 @@ void mca_file_value(const struct libbind_step *step, const char *name, struct te
     const char *files = step_variable(step, "OMPI_MCA_mca_base_param_files");
     const char *home = step_variable(step, "HOME");
 
+    /* A launcher that has only borrowed the user's identity, as slurmstepd has when it prints the
+     * table, is still root to access(), and must not wait on a file of the user's choosing. */
+    if (getuid() != geteuid())
+        return;
     if (!files) {
         if (!home || !read_file(home, strlen(home), "/.openmpi/mca-params.conf", name, value))
             read_site_file(step, name, value);
