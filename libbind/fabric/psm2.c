@@ -86,6 +86,27 @@ static const char *find_obstacle(const struct libbind_plan *plan, const struct d
     return demand->obstacle;
 }
 
+/* Where the variable is unset, newer releases of Slurm's PMIx plugin put there the job's and the
+ * step's numbers, twice. That is no choice of the user's. */
+static bool is_slurms_key(const struct libbind_step *step, const char *key)
+{
+    const char *job = step_variable(step, "SLURM_JOB_ID");
+    char *end;
+    unsigned long long first = strtoull(key, &end, 16);
+
+    return job && *end == '-' && strtoull(end + 1, NULL, 16) == first &&
+           first >> 32 == strtoull(job, NULL, 10);
+}
+
+/* Returns the key that Open MPI is to keep, if any. One made for this step alone would keep it from
+ * sharing with others. */
+static const char *open_mpi_key(const struct libbind_plan *plan)
+{
+    const char *key = user_setting(plan->step, OPEN_MPI_KEY);
+
+    return key && plan->policy.share > 1 && is_slurms_key(plan->step, key) ? NULL : key;
+}
+
 /* With the multiplexer's. */
 static unsigned count_endpoints(const struct libbind_policy *policy)
 {
@@ -112,7 +133,7 @@ static void read_demand(const struct libbind_plan *plan, struct fabric_plan *fab
     demand->obstacle = find_obstacle(plan, demand);
     demand->key = user_setting(step, LIBFABRIC_KEY);
     if (!demand->key)
-        demand->key = user_setting(step, OPEN_MPI_KEY);
+        demand->key = open_mpi_key(plan);
     /* libfabric's name server listens on a port made from the key, so separate steps find each
      * other only under one key. A step that did not declare keeps its key unless it shares, and
      * on several nodes keeps it always, as one node cannot tell whether another shares. */
@@ -125,10 +146,9 @@ static void key_variables(const struct libbind_plan *plan, struct variables *var
     const struct fabric_plan *fabric = plan->fabric;
     struct text uuid = {0};
 
-    /* Open MPI makes a key for each step, and so would not share a context with another. */
-    if (plan->policy.share > 1)
-        variables_offer(variables, OPEN_MPI_KEY, "%016" PRIx64 "-%016" PRIx64, fabric->key.words[0],
-                        fabric->key.words[1]);
+    if (plan->policy.share > 1 && !open_mpi_key(plan))
+        variables_replace(variables, OPEN_MPI_KEY, "%016" PRIx64 "-%016" PRIx64,
+                          fabric->key.words[0], fabric->key.words[1]);
     if (fabric->demand.key)
         return;
     for (size_t i = 1; i < COUNT_OF(dashes); i++) {

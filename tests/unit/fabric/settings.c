@@ -127,6 +127,26 @@ static void the_users_key_stands_and_its_groups_do_not_collide(void **state)
     assert_string_equal(values_of(second, "PSM2_MAX_CONTEXTS_PER_JOB"), "4 4 4 4");
 }
 
+static void only_slurms_own_key_gives_way_to_share(void **state)
+{
+    (void)state;
+    const char *name = "OMPI_MCA_orte_precondition_transports";
+    struct request request = {
+        .contexts = {4},
+        .tasks = 1,
+        .policy = "share=2",
+        .environment = {"SLURM_JOB_ID=26",
+                        "OMPI_MCA_orte_precondition_transports=0000001a00000003-0000001a00000003"}};
+
+    assert_string_equal(values_of(must_plan(request), name),
+                        values_of(PLAN(.contexts = {4}, .tasks = 1, .policy = "share=2"), name));
+    request.policy = "fabric=psm2";
+    assert_string_equal(values_of(must_plan(request), name), "-");
+    request.policy = "share=2";
+    request.environment[0] = "SLURM_JOB_ID=27";
+    assert_string_equal(values_of(must_plan(request), name), "-");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +158,7 @@ int main(void)
         FABRIC_TEST(multi_ep_off_allows_one_endpoint),
         FABRIC_TEST(shared_memory_needs_no_context),
         FABRIC_TEST(the_users_key_stands_and_its_groups_do_not_collide),
+        FABRIC_TEST(only_slurms_own_key_gives_way_to_share),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
