@@ -54,7 +54,7 @@ slurm_release() {
     slurmd -V | sed -E 's/.* ([0-9]+)\.([0-9]+)\..*/\1\2/'
 }
 
-# In setup or a test. tests/run counts a skip as a failure in CI.
+# In setup or a test, as bats 1.8 cannot skip in setup_file.
 need_command() {
     command -v "$1" > /dev/null || skip "$1 is not installed"
 }

@@ -3,7 +3,7 @@
 load ../helpers
 
 setup_file() {
-    need_root 'install packages in a Debian tree'
+    ((EUID == 0)) || return 0
     local clean
     clean=$("$RIGS/debian-tree" bookworm cluster)
     export TREE=$BATS_FILE_TMPDIR/tree
@@ -16,6 +16,10 @@ setup_file() {
         "$SOURCE_DIR/contrib/slurm/make-packages" deb "$TREE/opt/debs"
     in_tree sh -c 'DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
         libfabric1 $(ls /opt/debs/*.deb | grep -v -e -dev_)'
+}
+
+setup() {
+    need_root 'install packages in a Debian tree'
 }
 
 in_tree() {

@@ -4,7 +4,7 @@
 load ../helpers
 
 setup_file() {
-    need_file "$SOURCE_DIR/.git"
+    [[ -e $SOURCE_DIR/.git ]] || return 0
     cd "$BATS_FILE_TMPDIR" || return
     git clone --quiet "file://$SOURCE_DIR" clone
     configure clone
@@ -13,6 +13,7 @@ setup_file() {
 }
 
 setup() {
+    need_file "$SOURCE_DIR/.git"
     cd "$BATS_FILE_TMPDIR" || return
 }
 
