@@ -8,11 +8,11 @@ teardown() {
     stop_cluster
 }
 
-# A second job spreads two tasks over cores 3 and 4, and leaves the first job's alone.
+# A second job's tasks have cores 3 to 7, and leave the first job's alone.
 assert_second_job_placed() {
     hold -n6 --distribution=block:block
-    launch salloc --quiet -n4 --distribution=block:block srun -n2 --distribution=block "$WHERE"
-    assert_fields 3 6-7 8-9
+    launch srun -n5 -c2 "$WHERE"
+    assert_fields 3 6-7 8-9 10-11 12-13 14-15
     assert_silent
 }
 

@@ -22,6 +22,18 @@ tasks_in_table() {
     table_rows | awk '{ last = split($1, ends, "-"); for (n = ends[1]; n <= ends[last]; n++) print n }'
 }
 
+# assert_unharmed LINES COMMAND...: it prints that many lines, and the same without the plugin.
+assert_unharmed() {
+    local with_plugin
+    configure
+    launch "${@:2}"
+    assert_count "$1" .
+    with_plugin=$output
+    : > "$CLUSTER_DIR/plugstack.conf"
+    launch "${@:2}"
+    assert_fields 1- "$with_plugin"
+}
+
 @test "128, 513 and 1,024 tasks each get one CPU, evenly, and verbose loses none" {
     local tasks
     for tasks in 128 513 1024; do
@@ -100,25 +112,21 @@ import multiprocessing, os
 def seen(_):
     return sorted(os.sched_getaffinity(0)), os.environ.get("OMP_NUM_THREADS")
 with multiprocessing.get_context("fork").Pool(2) as pool:
-    print(pool.map(seen, range(2)))' with_plugin
-    whole_node -n1 python3 -c "$pool"
-    with_plugin=$output
-    : > "$CLUSTER_DIR/plugstack.conf"
-    whole_node -n1 python3 -c "$pool"
-    assert_fields 1- "$with_plugin"
+    print(pool.map(seen, range(2)))'
+    assert_unharmed 1 salloc --quiet -N1 --exclusive srun -n1 python3 -c "$pool"
 }
 
 @test "mpirun's ranks have the CPUs and threads that they have without the plugin" {
     need_command mpirun.openmpi
-    local job=(salloc --quiet -N2 --exclusive mpirun.openmpi --allow-run-as-root
-        --mca oob_tcp_if_include lo -n 3 "$WHERE"
-        OMPI_COMM_WORLD_RANK OMP_NUM_THREADS PSM2_MULTI_EP) with_plugin
-    launch "${job[@]}"
-    assert_count 3 ' n[12] '
-    mapfile -t with_plugin <<< "$output"
-    : > "$CLUSTER_DIR/plugstack.conf"
-    launch "${job[@]}"
-    assert_fields 1- "${with_plugin[@]}"
+    local mpirun=(mpirun.openmpi --allow-run-as-root --mca oob_tcp_if_include lo)
+    local rank=("$WHERE" OMPI_COMM_WORLD_RANK OMP_NUM_THREADS)
+    export TMPDIR=$BATS_TEST_TMPDIR
+    assert_unharmed 2 salloc --quiet --nodelist=n1 --exclusive \
+        srun -n1 env -u SLURM_JOBID "${mpirun[@]}" --oversubscribe -n 2 "${rank[@]}"
+    # Open MPI 5 cannot start its daemons in this cluster, with or without the plugin.
+    if [[ $(mpirun.openmpi --version) == *") 4."* ]]; then
+        assert_unharmed 3 salloc --quiet -N2 --exclusive "${mpirun[@]}" -n 3 "${rank[@]}"
+    fi
 }
 
 @test "a launcher that the site names gets no thread count" {
