@@ -10,28 +10,6 @@ enum {
     EXCHANGE_MILLISECONDS = 10000
 };
 
-/* Inside a device cgroup Slurm numbers a runtime's devices from 0, and otherwise as the node does.
- * Where the two agree, the answer makes no difference. */
-static bool are_confined(spank_t spank, const struct numbers *gpus)
-{
-    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                        "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"};
-    struct numbers from_zero = {0};
-    for (unsigned i = numbers_count(gpus); i-- > 0;)
-        numbers_add(&from_zero, i);
-
-    bool confined = false;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        struct numbers visible;
-        if (!numbers_parse(&visible, job_variable(spank, names[i])))
-            continue;
-        if (numbers_equal(&visible, gpus))
-            return false;
-        confined |= numbers_equal(&visible, &from_zero);
-    }
-    return confined;
-}
-
 int gpus_describe(spank_t spank, struct launch *launch, struct libbind_error **error)
 {
     struct numbers *gpus = &launch->gpus;
@@ -54,10 +32,7 @@ int gpus_describe(spank_t spank, struct launch *launch, struct libbind_error **e
     char *list = numbers_text(gpus);
     int result = list ? libbind_step_set_text(launch->step, LIBBIND_STEP_GPUS, list, error) : -1;
     free(list);
-    if (result < 0)
-        return -1;
-    return libbind_step_set_number(launch->step, LIBBIND_STEP_GPUS_CONFINED,
-                                   are_confined(spank, gpus), error);
+    return result;
 }
 
 /* Whether the user gave --gpu-bind, which is kept even where it leaves every task every GPU. But

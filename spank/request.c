@@ -101,7 +101,7 @@ static int resolve(spank_t spank, struct launch *launch, const char *job)
 
 int request_resolve(spank_t spank, struct launch *launch)
 {
-    char *job;
+    char *job = NULL;
     if (join_job_words(launch, &job) < 0)
         return -1;
     int result = resolve(spank, launch, job);

@@ -51,8 +51,9 @@ static const struct argument *find_argument(const char *text, const char **value
 /* Returns what is wrong with the form of a value, or NULL. */
 static const char *malformed(enum kind kind, const char *value)
 {
-    if (kind == PATH && *value != '/')
-        return "it needs an absolute path";
+    /* The node's cache and LD_PRELOAD would each take a colon for the start of another path. */
+    if (kind == PATH && (*value != '/' || strchr(value, ':')))
+        return "it needs an absolute path with no colon";
     if (kind != FLAG && !*value)
         return "it needs a value, with no space after the =";
     return NULL;

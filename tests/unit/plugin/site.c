@@ -41,7 +41,7 @@ TEST(a_mistake_is_quoted)
 {
     char *arguments[] = {"defualt=off", "default=of",  "default=",      "default.=off",
                          "default.a",   "default.a=x", "whole-node=no", "reserve=many",
-                         "state=run",   "log-only=no", "adapters="};
+                         "state=run",   "state=/a:b",  "log-only=no",   "adapters="};
     for (size_t i = 0; i < sizeof arguments / sizeof *arguments; i++) {
         struct site site;
         char *mistake;
