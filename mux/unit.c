@@ -55,23 +55,32 @@ int unit_renew_av(struct unit *unit)
     return 0;
 }
 
+static void do_tick(struct unit *unit, bool check)
+{
+    int batches = MOST_BATCHES_A_TICK;
+
+    while (unit->endpoints == 0 && LIST_EMPTY(&unit->released))
+        pthread_cond_wait(&unit->in_use, &unit->lock);
+    while (transfers_progress(unit) && --batches > 0)
+        continue;
+    if (check)
+        peers_check(unit);
+    peers_disconnect_released(unit);
+}
+
 static void *keep_moving(void *argument)
 {
     const struct timespec tick = to_timespec(TICK);
     struct unit *unit = argument;
 
     for (unsigned ticks = 0;; ticks++) {
-        int batches = MOST_BATCHES_A_TICK;
+        bool check = ticks % TICKS_BETWEEN_CHECKS == 0;
 
-        unit_lock(unit);
-        while (unit->endpoints == 0 && LIST_EMPTY(&unit->released))
-            pthread_cond_wait(&unit->in_use, &unit->lock);
-        while (transfers_progress(unit) && --batches > 0)
-            continue;
-        if (ticks % TICKS_BETWEEN_CHECKS == 0)
-            peers_check(unit);
-        peers_disconnect_released(unit);
-        unit_unlock(unit);
+        /* Queueing behind a reader that polls would cost it a wake-up at every unlock. */
+        if ((check ? pthread_mutex_lock : pthread_mutex_trylock)(&unit->lock) == 0) {
+            do_tick(unit, check);
+            unit_unlock(unit);
+        }
         nanosleep(&tick, NULL);
     }
     return NULL;
