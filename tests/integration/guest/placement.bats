@@ -73,11 +73,9 @@ assert_as_planned() {
     assert_fields 2- "0 bind 0 near" "8 bind 1 near"
 }
 
-@test "--distribution and --ntasks-per-socket leave the masks to Slurm" {
+@test "--distribution leaves the masks to Slurm" {
     step -n4 -c2 --distribution=block:cyclic /tmp/where
     assert_fields 3 0-1 8-9 2-3 10-11
-    step -n2 --ntasks-per-socket=2 --distribution=block /tmp/where SLURM_CPU_BIND_TYPE
-    assert_fields 4 sockets,mask_cpu: sockets,mask_cpu:
 }
 
 @test "reserved cores stay free under off and under the user's own binding" {

@@ -78,6 +78,16 @@ assert_unharmed() {
     assert_fields 3- "1 1" "1 1"
 }
 
+@test "--ntasks-per-socket and a second level of --distribution leave the masks to Slurm" {
+    local option
+    for option in --ntasks-per-socket=2 --distribution=block:cyclic; do
+        whole_node -n2 "$option" --bind-policy=verbose "$WHERE" SLURM_CPU_BIND_TYPE
+        assert_success
+        assert_count 2 'mask_cpu:$'
+        assert_said 1 "Slurm's because of ${option%=*}"
+    done
+}
+
 @test "options that only imply a --cpu-bind are not taken for one" {
     local option
     for option in --cpu-bind=quiet --hint=compute_bound --threads-per-core=1; do
