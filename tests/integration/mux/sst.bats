@@ -18,7 +18,6 @@ reset_units() {
 }
 
 setup_file() {
-    need_file "$MUX_TESTS/sst"
     export WRITER_UNITS=$BATS_FILE_TMPDIR/writers/hfi1_0
     export HFI_SYSFS_PATH=$BATS_FILE_TMPDIR/reader/hfi1_0
     reset_units
@@ -30,6 +29,7 @@ teardown_file() {
 }
 
 setup() {
+    need_file "$MUX_TESTS/sst"
     cd "$BATS_TEST_TMPDIR" || return
     ulimit -c 0
     reset_units
