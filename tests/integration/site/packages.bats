@@ -14,6 +14,7 @@ setup_file() {
     cp "$PROGRAMS/endpoints" "$TREE/opt/tests/programs"
     DEB_BUILD_OPTIONS='noautodbgsym parallel=2' \
         "$SOURCE_DIR/contrib/slurm/make-packages" deb "$TREE/opt/debs"
+    # shellcheck disable=SC2016 # for the tree's shell
     in_tree sh -c 'DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
         libfabric1 $(ls /opt/debs/*.deb | grep -v -e -dev_)'
 }

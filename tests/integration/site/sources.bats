@@ -53,6 +53,7 @@ assert_installs_a_working_plugin() {
 
 @test "the library and the command build where Slurm, libfabric and PSM2 are absent" {
     need_root 'enter a Debian tree'
+    # shellcheck disable=SC2016 # for the tree's shell
     run "$RIGS/in-tree" "$("$RIGS/debian-tree" bookworm minimal)" sh -ec '
         test -z "$(find /usr -name "libslurm*" -o -name "libfabric*" -o -name "libpsm2*")"
         meson setup --buildtype=plain minimal archive
