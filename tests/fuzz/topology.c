@@ -39,6 +39,19 @@ static void try_xml(const uint8_t *data, size_t size)
     close(file);
 }
 
+/* hwloc takes seconds to build thousands of CPUs. */
+static bool may_be_large(const char *description)
+{
+    double product = 1;
+
+    for (char *at = (char *)description; (at = strpbrk(at, "0123456789"));) {
+        unsigned long number = strtoul(at, &at, 0);
+
+        product *= number && *at != ',' && *at != '*' ? (double)number : 1;
+    }
+    return product > 4 * MOST_PLANNED_CPUS;
+}
+
 /* Not through libbind_node_load(), which would take some descriptions for paths and open them. */
 static void try_synthetic(const uint8_t *data, size_t size)
 {
@@ -46,7 +59,12 @@ static void try_synthetic(const uint8_t *data, size_t size)
     struct conversion conversion = {.error = &error};
     char *description = strndup((const char *)data, size);
 
-    REQUIRE(description && topology_new(&conversion.topology, 0, NULL) == 0);
+    REQUIRE(description);
+    if (may_be_large(description) && synthetic_check(description, NULL) == 0) {
+        free(description);
+        return;
+    }
+    REQUIRE(topology_new(&conversion.topology, 0, NULL) == 0);
     if (load_synthetic(conversion.topology, description, &error) == 0)
         convert(&conversion);
     hwloc_topology_destroy(conversion.topology);
@@ -64,3 +82,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     try_synthetic(data, size);
     return 0;
 }
+
+/* hwloc loses what it was reading when it refuses a topology. */
+// NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer chose this name
+const char *__lsan_default_suppressions(void);
+
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libhwloc";
+}
+// NOLINTEND(bugprone-reserved-identifier)
