@@ -21,6 +21,11 @@ bool domain_can_multiplex(const struct fi_info *info)
            ep->rx_ctx_cnt <= 1;
 }
 
+bool domain_has_provider_keys(const struct fi_info *info)
+{
+    return info->domain_attr->mr_mode & (MR_BASIC | FI_MR_PROV_KEY);
+}
+
 static int close_domain(struct fid *fid)
 {
     free(OWNER(fid, struct domain, fid.fid));
@@ -59,7 +64,6 @@ static struct fi_ops_domain domain_ops = {
 int domain_open(fabric_open_fn *open_fabric, const struct fi_info *info, struct fid_domain **result,
                 void *context)
 {
-    int mr_mode = info->domain_attr->mr_mode;
     struct unit *unit;
     int error = unit_get(open_fabric, info, &unit);
 
@@ -71,8 +75,8 @@ int domain_open(fabric_open_fn *open_fabric, const struct fi_info *info, struct 
     *domain = (struct domain){
         .fid = {{FI_CLASS_DOMAIN, context, &fid_ops}, &domain_ops, &mr_ops},
         .unit = unit,
-        .provider_keys = mr_mode & (MR_BASIC | FI_MR_PROV_KEY),
-        .virtual_addresses = mr_mode & (MR_BASIC | FI_MR_VIRT_ADDR),
+        .provider_keys = domain_has_provider_keys(info),
+        .virtual_addresses = info->domain_attr->mr_mode & (MR_BASIC | FI_MR_VIRT_ADDR),
     };
     *result = &domain->fid;
     return 0;

@@ -14,6 +14,8 @@ struct domain {
 /* Whether an endpoint like this needs nothing but RMA, leaving FI_MSG aside. */
 bool domain_can_multiplex(const struct fi_info *info);
 
+bool domain_has_provider_keys(const struct fi_info *info);
+
 /* Call with the fabric lock. */
 int domain_open(fabric_open_fn *open_fabric, const struct fi_info *info, struct fid_domain **result,
                 void *context);

@@ -10,6 +10,8 @@
 
 /* The API version that every release of SST asks psm2 for. */
 #define SST_API FI_VERSION(1, 5)
+#define SST_CAPS                                                                                   \
+    (FI_MSG | FI_SEND | FI_RECV | FI_RMA | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
 
 struct fabric {
     struct fid_fabric fid;
@@ -35,13 +37,21 @@ bool fabric_has_streams(const struct fi_fabric_attr *attr)
            attr->api_version >= SST_API;
 }
 
-/* An endpoint gives out its address before it is used, so its capabilities have to decide. SST
- * asks for FI_MSG and never sends; only its API version tells it from a program that does. */
+/* What SST 2.10 to 2.12 all ask for. psm2 gives neither this progress nor these keys unasked. */
+static bool is_sst(const struct fabric *fabric, const struct fi_info *info)
+{
+    return fabric->fid.api_version == SST_API && (info->caps & SST_CAPS) == SST_CAPS &&
+           info->domain_attr->control_progress == FI_PROGRESS_AUTO &&
+           domain_has_provider_keys(info);
+}
+
+/* An endpoint gives out its address before it is used, so its request has to decide. SST asks for
+ * FI_MSG and never sends. */
 static bool is_stream(const struct fabric *fabric, const struct fi_info *info)
 {
     if (!info || !info->tx_attr || !info->ep_attr || !info->domain_attr || !info->fabric_attr)
         return false;
-    if ((info->caps & FI_MSG) && fabric->fid.api_version != SST_API)
+    if ((info->caps & FI_MSG) && !is_sst(fabric, info))
         return false;
     return domain_can_multiplex(info);
 }

@@ -175,6 +175,7 @@ static void check_region(int mr_mode, uint64_t base, int second_registration)
     struct fid_mr *mr;
     struct fid_mr *second;
 
+    info->caps &= ~FI_MSG;
     info->domain_attr->mr_mode = mr_mode;
     struct stream owner = stream_open(info);
     for (size_t i = 0; i < LONG; i++)

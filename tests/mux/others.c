@@ -76,6 +76,19 @@ static void message_endpoints_work_beside_a_stream(void **state)
     writer_stop(&writer);
 }
 
+/* Each differs from SST's request in one thing. */
+static void messages_and_rma_at_ssts_version_work(void **state)
+{
+    struct fi_info *hints[] = {stream_hints(), stream_hints(), stream_hints()};
+
+    (void)state;
+    hints[0]->domain_attr->control_progress = FI_PROGRESS_UNSPEC;
+    hints[1]->domain_attr->mr_mode = 0;
+    hints[2]->caps &= ~FI_REMOTE_WRITE;
+    for (size_t i = 0; i < sizeof(hints) / sizeof(*hints); i++)
+        exchange_a_message(stream_find(SST_API, hints[i]));
+}
+
 static bool opens_multiplexed(struct fi_info *info)
 {
     struct stream stream = stream_open(info);
@@ -92,6 +105,20 @@ static void only_psm2_rma_is_multiplexed(void **state)
     assert_true(opens_multiplexed(find(FI_VERSION(1, 9), "psm2", FI_RMA)));
     assert_false(opens_multiplexed(find(FI_VERSION(1, 9), "psm2", FI_RMA | FI_ATOMIC)));
     assert_false(opens_multiplexed(find(SST_API, "shm", FI_RMA)));
+}
+
+static void sst_2_11_is_multiplexed(void **state)
+{
+    struct fi_info *hints = stream_hints();
+
+    (void)state;
+    hints->domain_attr->threading = FI_THREAD_SAFE;
+    hints->domain_attr->data_progress = FI_PROGRESS_UNSPEC;
+    hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_LOCAL;
+    struct fi_info *info = stream_find(SST_API, hints);
+    /* It and 2.12 put these back after the provider has cleared them. */
+    info->domain_attr->mr_mode |= FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_LOCAL;
+    assert_true(opens_multiplexed(info));
 }
 
 static void the_first_abi_reaches_the_first_abi(void **state)
@@ -133,7 +160,9 @@ int run_others(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(message_endpoints_work_beside_a_stream),
+        cmocka_unit_test(messages_and_rma_at_ssts_version_work),
         cmocka_unit_test(only_psm2_rma_is_multiplexed),
+        cmocka_unit_test(sst_2_11_is_multiplexed),
         cmocka_unit_test(the_first_abi_reaches_the_first_abi),
         cmocka_unit_test(fi_fabric2_exists_only_where_libfabric_has_it),
     };
