@@ -31,12 +31,17 @@
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
+static inline int64_t to_nanoseconds(struct timespec time)
+{
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 static inline int64_t monotonic_now(void)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
+    return to_nanoseconds(now);
 }
 
 static inline struct timespec to_timespec(int64_t nanoseconds)

@@ -11,6 +11,9 @@ enum {
     MOST_LOCAL_CONNECTIONS = 60000
 };
 
+/* How long a local peer that was seen alive is taken to be so. */
+#define TRUST_TIME (100 * MILLISECOND)
+
 static int compare_epids(const void *left, const void *right)
 {
     psm2_epid_t a = ((const struct peer *)left)->epid;
@@ -83,6 +86,22 @@ void peers_check(struct unit *unit)
             peer = LIST_NEXT(peer, busy_link);
         }
     }
+}
+
+/* A killed peer's successor takes over its segment, and would crash on a request left there. */
+void peer_check_idle(struct peer *peer)
+{
+    struct timespec now;
+
+    if (!peer->local || peer->state != PEER_CONNECTED)
+        return;
+    /* This runs for every read, so it takes the cheapest clock. */
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    if (to_nanoseconds(now) < peer->trusted_until)
+        return;
+    peer->trusted_until = to_nanoseconds(now) + TRUST_TIME;
+    if (segment_is_dead(&peer->segment, peer->epid))
+        bury(peer);
 }
 
 static struct peer *new_peer(const struct peer *model)

@@ -30,6 +30,7 @@ struct peer {
     bool superseded;
     uint16_t generation;
     struct segment segment;
+    int64_t trusted_until;
 
     LIST_ENTRY(peer) busy_link;
     struct transfer_list issued;
@@ -50,6 +51,9 @@ int peer_reach(struct peer *peer);
 
 /* Fails the transfers of peers on this node that have died. */
 void peers_check(struct unit *unit);
+
+/* The same for a peer with no transfers, which peers_check() does not see, before it gets one. */
+void peer_check_idle(struct peer *peer);
 
 void peers_disconnect_released(struct unit *unit);
 

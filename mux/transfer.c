@@ -223,8 +223,10 @@ void transfer_post(struct transfer *transfer, struct endpoint *endpoint, struct 
 
     transfer->peer = peer;
     peer_hold(peer);
-    if (is_idle(peer))
+    if (is_idle(peer)) {
+        peer_check_idle(peer);
         LIST_INSERT_HEAD(&peer->unit->busy, peer, busy_link);
+    }
     TAILQ_INSERT_TAIL(&peer->backlog, transfer, link);
     issue_backlog(peer);
 }

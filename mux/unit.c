@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* That of the provider's own progress thread, which ours replaces so as to poll under the lock. */
 #define TICK MILLISECOND
@@ -29,7 +30,8 @@ bool unit_serves(const struct unit *unit, const struct fi_info *info)
 {
     const struct fi_info *ours = unit->info;
 
-    return same_bytes(ours->src_addr, ours->src_addrlen, info->src_addr, info->src_addrlen) &&
+    return unit->process == getpid() &&
+           same_bytes(ours->src_addr, ours->src_addrlen, info->src_addr, info->src_addrlen) &&
            same_bytes(ours->ep_attr->auth_key, ours->ep_attr->auth_key_size,
                       info->ep_attr->auth_key, info->ep_attr->auth_key_size);
 }
@@ -176,6 +178,7 @@ static int open_unit(fabric_open_fn *open_fabric, const struct fi_info *info, st
     *unit = (struct unit){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .in_use = PTHREAD_COND_INITIALIZER,
+        .process = getpid(),
         .info = copy_info(info),
     };
     if (unit->info) {

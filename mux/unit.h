@@ -14,6 +14,7 @@ struct unit {
     pthread_mutex_t lock;
     pthread_cond_t in_use;
 
+    pid_t process; /* a forked child inherits the unit, but must not use it */
     struct fi_info *info;
     struct fid_fabric *fabric;
     struct fid_domain *domain;
@@ -38,7 +39,7 @@ struct unit {
 /* Finds or opens the unit that `info` asks for. Call with the fabric lock. */
 int unit_get(fabric_open_fn *open_fabric, const struct fi_info *info, struct unit **result);
 
-/* Whether `info` asks for this unit, port and job key. */
+/* Whether `info` asks for this unit, port and job key, in the process that opened it. */
 bool unit_serves(const struct unit *unit, const struct fi_info *info);
 
 /* Empties the real address vector, whose slots the provider never reuses. Connections remain. */

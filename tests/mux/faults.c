@@ -4,6 +4,8 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static struct reader healthy;
 
@@ -167,6 +169,45 @@ static void a_successor_at_the_same_address_is_a_new_writer(void **state)
     writer_stop(&writer);
 }
 
+/* The successor takes over the killed writer's segment, and no stream to it is open yet. */
+static void an_idle_stream_does_not_read_from_a_successor(void **state)
+{
+    struct writer writer = writer_start();
+    struct reader stale = connect_to(&writer);
+
+    (void)state;
+    writer_kill(&writer);
+    writer = writer_start();
+    usleep(150000); /* longer than a writer is taken to be alive */
+    assert_int_equal(reader_fetch(&stale, SHORT, 0), FI_EHOSTDOWN);
+    stream_close(&stale.stream);
+
+    struct reader reader = connect_to(&writer);
+    stream_close(&reader.stream);
+    writer_stop(&writer);
+}
+
+static void a_forked_child_gets_an_endpoint_of_its_own(void **state)
+{
+    uint64_t parents[2];
+    uint64_t own[2];
+    size_t size = NAME_SIZE;
+    int status;
+
+    (void)state;
+    assert_int_equal(fi_getname(&healthy.stream.endpoint->fid, parents, &size), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        struct reader reader = reader_open(&healthy.contact);
+
+        stream_check("fi_getname", fi_getname(&reader.stream.endpoint->fid, own, &size));
+        _exit(own[0] == parents[0] || reader_fetch(&reader, LONG, 0) != 0);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_others_unharmed();
+}
+
 int run_faults(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +218,8 @@ int run_faults(void)
         cmocka_unit_test(a_writer_that_stalls_before_the_first_read),
         cmocka_unit_test(a_writer_on_a_node_that_does_not_answer),
         cmocka_unit_test(a_successor_at_the_same_address_is_a_new_writer),
+        cmocka_unit_test(an_idle_stream_does_not_read_from_a_successor),
+        cmocka_unit_test(a_forked_child_gets_an_endpoint_of_its_own),
     };
     struct writer writer = writer_start();
 
