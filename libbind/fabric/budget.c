@@ -70,18 +70,36 @@ static void keep_to_allowance(struct fabric_plan *fabric)
             least_of(fabric->supplies[i].group_room, fabric->supplies[i].room);
 }
 
+/* The user's size rules out every other way of sharing. */
+static unsigned capacity_at(const struct fabric_plan *fabric, unsigned size)
+{
+    bool allowed = size == 1 || !fabric->demand.group_size || size == fabric->demand.group_size;
+
+    return allowed ? total_capacity(fabric, size) : 0;
+}
+
 static unsigned first_fitting_size(const struct libbind_plan *plan, unsigned smallest)
+{
+    unsigned largest = budget_largest_size(plan->fabric);
+
+    for (unsigned size = least_of(smallest, largest); size <= largest; size++)
+        if (capacity_at(plan->fabric, size) >= plan->task_count)
+            return size;
+    return 0;
+}
+
+unsigned budget_most_tasks(const struct libbind_plan *plan)
 {
     const struct fabric_plan *fabric = plan->fabric;
     unsigned largest = budget_largest_size(fabric);
+    unsigned smallest = least_of(most_of(plan->policy.share, 1), largest);
+    unsigned tasks = 0;
 
-    for (unsigned size = least_of(smallest, largest); size <= largest; size++) {
-        if (size > 1 && fabric->demand.group_size && size != fabric->demand.group_size)
-            continue;
-        if (total_capacity(fabric, size) >= plan->task_count)
-            return size;
-    }
-    return 0;
+    if (fabric->runtime == &psm2_runtime && !fabric->demand.group_size)
+        largest = least_of(largest, most_of(smallest, SAFE_GROUP_SIZE));
+    for (unsigned size = smallest; size <= largest; size++)
+        tasks = most_of(tasks, capacity_at(fabric, size));
+    return tasks;
 }
 
 bool budget_settle(const struct libbind_plan *plan)

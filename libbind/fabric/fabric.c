@@ -77,7 +77,7 @@ static const struct runtime *choose_runtime(const struct libbind_plan *plan)
     return &psm2_runtime;
 }
 
-static void state_demand(const struct libbind_plan *plan)
+void demand_state(const struct libbind_plan *plan)
 {
     const struct libbind_policy *policy = &plan->policy;
     struct fabric_plan *fabric = plan->fabric;
@@ -136,7 +136,7 @@ int fabric_choose(struct libbind_plan *plan, struct libbind_error **error)
     plan->fabric = calloc(1, sizeof *plan->fabric);
     if (!plan->fabric)
         return fail_memory(error);
-    state_demand(plan);
+    demand_state(plan);
     if (plan->fabric->demand.endpoints > 0)
         return budget(plan, error);
     plan_note(plan, LIBBIND_NOTE_REASON, "PSM2_DEVICES leaves out hfi, so no context is needed");

@@ -19,7 +19,8 @@ struct fabric_plan;
 struct runtime {
     const char *name;
     const char *unit_variable;
-    bool shares_by_endpoint; /* needing no ranks, in groups that all have one size */
+    const char *const *limits; /* the variables that can keep a step from fitting, up to a NULL */
+    bool shares_by_endpoint;   /* needing no ranks, in groups that all have one size */
     void (*read_demand)(const struct libbind_plan *plan, struct fabric_plan *fabric);
     void (*variables)(const struct libbind_plan *plan, unsigned task, struct variables *variables);
 };
@@ -119,6 +120,8 @@ void seats_assign(struct libbind_plan *plan);
 /* budget.c: sets the size, or returns false where none fits. */
 bool budget_settle(const struct libbind_plan *plan);
 unsigned budget_largest_size(const struct fabric_plan *fabric);
+/* Returns the tasks that fit, short of sharing that is unsafe and that nobody asked for. */
+unsigned budget_most_tasks(const struct libbind_plan *plan);
 
 /* groups.c: the places, the ranks that lead to them, and the claim. */
 int groups_form(const struct libbind_plan *plan, struct libbind_error **error);
@@ -128,6 +131,9 @@ void note_budget(struct libbind_plan *plan);
 /* Refuses a declared step, and warns any other. */
 int report_shortage(struct libbind_plan *plan, struct libbind_error **error);
 
+/* advice.c: what would let the step run. */
+void text_add_advice(struct text *text, const struct libbind_plan *plan);
+
 /* key.c */
 /* Writes the key's bytes from `first` up to `end` in hexadecimal. */
 void text_add_key_bytes(struct text *text, struct key key, unsigned first, unsigned end);
@@ -135,6 +141,7 @@ void text_add_key_bytes(struct text *text, struct key key, unsigned first, unsig
 void key_choose(const struct libbind_plan *plan, bool wants_own);
 
 /* The routes that need no budget: each checks the step once, and gives each task variables. */
+bool tcp_is_overridden(const struct libbind_step *step);
 void tcp_check(struct libbind_plan *plan);
 void tcp_variables(const struct libbind_plan *plan, struct variables *variables);
 int mux_check(const struct libbind_plan *plan, struct libbind_error **error);
@@ -145,7 +152,10 @@ void openmpi_variables(const struct libbind_plan *plan, struct variables *variab
 /* mca-files.c: adds the value that Open MPI's parameter files give `name`, if any, to `value`. */
 void mca_file_value(const struct libbind_step *step, const char *name, struct text *value);
 
-/* fabric.c: the user's value of a variable, or NULL if that is unset or empty. */
+/* fabric.c */
+/* Fills in the runtime and the demand. */
+void demand_state(const struct libbind_plan *plan);
+/* The user's value of a variable, or NULL if that is unset or empty. */
 const char *user_setting(const struct libbind_step *step, const char *name);
 /* The same as a number, read as strtol() does; `fallback` where there is none. */
 long user_number(const struct libbind_step *step, const char *name, long fallback);

@@ -1,4 +1,5 @@
 libbind_sources += files(
+  'advice.c',
   'assign.c',
   'budget.c',
   'claims.c',

@@ -92,53 +92,43 @@ static void add_supply(struct text *text, const struct libbind_plan *plan,
                  supply->contexts, supply->promised, supply->outside);
 }
 
-static void add_advice(struct text *text, const struct libbind_plan *plan, unsigned size)
+static void add_supplies(struct text *text, const struct libbind_plan *plan)
 {
     const struct fabric_plan *fabric = plan->fabric;
-    unsigned tasks = total_capacity(fabric, size);
-    unsigned safe = total_capacity(fabric, least_of(size, SAFE_GROUP_SIZE));
-    bool busy = false;
+    unsigned long long room = 0;
 
-    for (unsigned i = 0; i < fabric->supply_count; i++)
-        busy = busy || fabric->supplies[i].promised || fabric->supplies[i].outside;
-    if (fabric->runtime == &psm2_runtime && !fabric->demand.group_size)
-        tasks = safe;
-    size_t length = text->length;
-    if (tasks)
-        text_add(text, "run at most %u task%s a node, ", tasks, plural(tasks));
-    else if (busy)
-        text_add(text, "wait for the others to end, ");
-    if (fabric->demand.endpoints > 2 && !plan->policy.streams && fabric->runtime == &psm2_runtime)
-        text_add(text, "use streams=%u in place of endpoints= if they are SST streams, ",
-                 fabric->demand.endpoints);
-    text_add(text, "%suse fabric=tcp", text->length > length ? "or " : "");
+    for (unsigned i = 0; i < fabric->supply_count; i++) {
+        text_add(text, "%s", i ? ", " : "; ");
+        add_supply(text, plan, &fabric->supplies[i]);
+        room += fabric->supplies[i].room;
+    }
+    if (fabric->supply_count > 1)
+        text_add(text, ", %llu in all", room);
+    if (fabric->supply_count > 1 && fabric->demand.endpoints > 1)
+        text_add(text, "; a task's endpoints are all on one unit");
+    if (fabric->supplies[0].unit == NONE && !fabric->demand.multirail)
+        text_add(text, "; with the unit left to %s, any one may get all the tasks",
+                 fabric->runtime->name);
 }
 
 static void describe_shortage(struct text *text, const struct libbind_plan *plan)
 {
     const struct fabric_plan *fabric = plan->fabric;
     const struct demand *demand = &fabric->demand;
-    unsigned size = budget_largest_size(fabric);
 
-    add_need(text, plan, size);
     if (fabric->supply_count == 0) {
-        text_add(text, "; %s names no active unit; unset it, or use fabric=tcp",
-                 fabric->runtime->unit_variable);
-        return;
+        add_need(text, plan, 1);
+        text_add(text, "; %s names no active unit", fabric->runtime->unit_variable);
+    } else {
+        add_need(text, plan, budget_largest_size(fabric));
+        add_supplies(text, plan);
+        if (demand->obstacle)
+            text_add(text, "; %s", demand->obstacle);
+        else if (demand->most_groups)
+            text_add(text, "; PSM2_MAX_CONTEXTS_PER_JOB allows %u", demand->most_groups);
     }
-    for (unsigned i = 0; i < fabric->supply_count; i++) {
-        text_add(text, "%s", i ? ", " : "; ");
-        add_supply(text, plan, &fabric->supplies[i]);
-    }
-    if (fabric->supplies[0].unit == NONE && !demand->multirail)
-        text_add(text, "; with the unit left to %s, any one may get all the tasks",
-                 fabric->runtime->name);
-    if (demand->obstacle)
-        text_add(text, "; %s", demand->obstacle);
-    else if (demand->most_groups)
-        text_add(text, "; PSM2_MAX_CONTEXTS_PER_JOB allows %u", demand->most_groups);
     text_add(text, "; %s", fabric->declared ? "" : "if they use Omni-Path, ");
-    add_advice(text, plan, size);
+    text_add_advice(text, plan);
 }
 
 /* A step that may never touch the fabric is not warned merely because its neighbours do. */

@@ -67,9 +67,12 @@ static void opx_variables(const struct libbind_plan *plan, unsigned task,
     text_clear(&key);
 }
 
+static const char *const limits[] = {UNIT, SHARING, GROUP_SIZE, NULL};
+
 const struct runtime opx_runtime = {
     .name = "OPX",
     .unit_variable = UNIT,
+    .limits = limits,
     .shares_by_endpoint = true,
     .read_demand = read_demand,
     .variables = opx_variables,

@@ -199,9 +199,22 @@ static void psm2_variables(const struct libbind_plan *plan, unsigned task,
         key_variables(plan, variables);
 }
 
+static const char *const limits[] = {
+    "HFI_UNIT",
+    "PSM2_MULTIRAIL",
+    "PSM2_MULTI_EP",
+    "PSM2_SHAREDCONTEXTS",
+    "PSM2_RANKS_PER_CONTEXT",
+    "PSM2_MAX_CONTEXTS_PER_JOB",
+    "MPI_LOCALRANKID",
+    "MPI_LOCALNRANKS",
+    NULL,
+};
+
 const struct runtime psm2_runtime = {
     .name = "PSM2",
     .unit_variable = "HFI_UNIT",
+    .limits = limits,
     .read_demand = read_demand,
     .variables = psm2_variables,
 };

@@ -3,13 +3,16 @@
 
 #include <string.h>
 
+bool tcp_is_overridden(const struct libbind_step *step)
+{
+    const char *provider = user_variable(step, "FI_PROVIDER");
+
+    return provider && strncasecmp(provider, "tcp", strlen("tcp")) != 0;
+}
+
 void tcp_check(struct libbind_plan *plan)
 {
-    if (plan->policy.fabric != FABRIC_TCP)
-        return;
-
-    const char *provider = user_variable(plan->step, "FI_PROVIDER");
-    if (provider && strncasecmp(provider, "tcp", strlen("tcp")) != 0)
+    if (plan->policy.fabric == FABRIC_TCP && tcp_is_overridden(plan->step))
         plan_note(plan, LIBBIND_NOTE_WARNING,
                   "FI_PROVIDER is already set, so fabric=tcp does not reach libfabric; unset it");
 }

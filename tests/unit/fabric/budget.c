@@ -73,9 +73,9 @@ static void several_endpoints_never_share(void **state)
     assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "1 1 1");
     assert_string_equal(
         complaints(TRY(.contexts = {3, 5}, .tasks = 4, .policy = "endpoints=2")),
-        "4 tasks x 2 endpoints need 8 PSM2 contexts; hfi1_0 has 3, hfi1_1 has 5; tasks with "
-        "several endpoints cannot share PSM2 contexts; run at most 3 tasks a node, or use "
-        "fabric=tcp");
+        "4 tasks x 2 endpoints need 8 PSM2 contexts; hfi1_0 has 3, hfi1_1 has 5, 8 in all; a "
+        "task's endpoints are all on one unit; tasks with several endpoints cannot share PSM2 "
+        "contexts; run at most 3 tasks a node, or use fabric=tcp");
     assert_complains(TRY(.contexts = {40}, .tasks = 1, .policy = "endpoints=80"), "streams=80");
     assert_complains(PLAN(.contexts = {4}, .tasks = 1, .policy = "streams=9,share=2"), "no effect");
 }
