@@ -39,10 +39,13 @@ static unsigned find_allowance(const struct libbind_plan *plan)
     return allowance < endpoints_needed(plan) ? least_of((unsigned)allowance, MAX_TASKS) : 0;
 }
 
-/* Whether `a` loses less by giving up a context than `b` does. */
+/* Whether `a` would be less crowded than `b`, had each a context fewer. */
 static bool is_less_crowded(const struct supply *a, const struct supply *b)
 {
-    return (unsigned long long)a->wanted * b->room <= (unsigned long long)b->wanted * a->room;
+    unsigned long long left = (unsigned long long)a->wanted * (b->room - 1);
+    unsigned long long right = (unsigned long long)b->wanted * (a->room - 1);
+
+    return left == right ? a->wanted <= b->wanted : left < right;
 }
 
 /* Cuts the room down to the allowance, keeping most where the tasks are. */
@@ -118,15 +121,15 @@ bool budget_settle(const struct libbind_plan *plan)
         return true;
 
     unsigned size = (unsigned)divide_up(endpoints_needed(plan), fabric->allowance);
-    if (fabric->fills_groups || demand->group_size || demand->most_groups ||
-        demand->endpoints > 1) {
-        /* Full groups take no more contexts than the size leaves them. */
-        size = first_fitting_size(plan, most_of(size, fabric->size));
-        fabric->fills_groups = fabric->fills_groups || size > 1;
+    size = most_of(size, fabric->size);
+    if (demand->most_groups || demand->endpoints > 1) {
+        /* Here a cut could leave room that no task can use. Full groups need none. */
+        fabric->size = most_of(fabric->size, first_fitting_size(plan, size));
+        fabric->fills_groups = fabric->size > 1;
     } else if (total_capacity(fabric, size) >= plan->task_count) {
         keep_to_allowance(fabric);
-        size = first_fitting_size(plan, 1);
+        fabric->size = most_of(fabric->size, first_fitting_size(plan, smallest));
+        fabric->fills_groups = fabric->fills_groups || demand->group_size;
     }
-    fabric->size = most_of(fabric->size, size);
     return true;
 }

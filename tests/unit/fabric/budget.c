@@ -155,6 +155,25 @@ static void a_step_keeps_to_the_proportion_of_its_cores(void **state)
     assert_int_equal(contexts_of_half_a_socket(2, "endpoints=2"), 4);
 }
 
+static void the_proportion_holds_across_units(void **state)
+{
+    (void)state;
+    struct libbind_claims *claims = new_claims();
+
+    PLAN(.contexts = {2, 2}, .tasks = 6, .cpus = "1-4", .policy = "share=3", .claims = claims);
+    assert_int_equal(libbind_claims_promised(claims, 0) + libbind_claims_promised(claims, 1), 2);
+}
+
+static void the_proportion_leaves_a_lone_task_its_nearest_unit(void **state)
+{
+    (void)state;
+    struct result *step =
+        PLAN(.contexts = {3, 3}, .tasks = 5, .cpus = "0-4", .policy = "fabric=psm2");
+
+    assert_string_equal(values_of(step, "HFI_UNIT"), "0 0 0 0 1");
+    assert_string_equal(values_of(step, "PSM2_MAX_CONTEXTS_PER_JOB"), "2 2 2 2 1");
+}
+
 static void steps_of_one_user_fill_the_same_contexts(void **state)
 {
     (void)state;
@@ -241,6 +260,8 @@ int main(void)
         FABRIC_TEST(an_open_claim_is_counted_once),
         FABRIC_TEST(busy_neighbours_earn_no_warning),
         FABRIC_TEST(a_step_keeps_to_the_proportion_of_its_cores),
+        FABRIC_TEST(the_proportion_holds_across_units),
+        FABRIC_TEST(the_proportion_leaves_a_lone_task_its_nearest_unit),
         FABRIC_TEST(steps_of_one_user_fill_the_same_contexts),
         FABRIC_TEST(share_gives_way_to_what_fits),
         FABRIC_TEST(the_key_is_equal_on_nodes_that_differ),

@@ -93,6 +93,15 @@ static void check_least_sharing(const struct result *result, unsigned tasks, uns
     assert_int_equal(contexts, least_of(tasks, room));
 }
 
+static void check_allowance(const struct fabric_plan *fabric)
+{
+    unsigned contexts = 0;
+
+    for (unsigned i = 0; i < fabric->place_count; i++)
+        contexts += place_contexts(&fabric->places[i]);
+    assert_in_range(contexts, 1, fabric->allowance);
+}
+
 static void run_step(struct request *request, uint64_t *seed)
 {
     unsigned policy = draw(seed, COUNT_OF(policies));
@@ -116,6 +125,9 @@ static void run_step(struct request *request, uint64_t *seed)
     if (result->plan && result->plan->fabric->size > 1 &&
         result->plan->fabric->runtime == &psm2_runtime)
         check_ranks_lead_to_places(result->plan);
+    if (result->plan && result->plan->fabric->allowance && policy < 3 &&
+        !result->plan->fabric->demand.most_groups)
+        check_allowance(result->plan->fabric);
     if (policy < 3 && !request->cpus && !request->environment[0])
         check_least_sharing(result, request->tasks, room);
 }
