@@ -102,21 +102,28 @@ static void number_plainly(const struct libbind_plan *plan, unsigned index)
             fabric->seats[task] = (struct seat){index, rank++, supply->tasks};
 }
 
+/* Tasks are dealt round the places, and the modulus is the least that serves, so that a step with
+ * the first groups to itself has the ranks 0, 1, 2, ... that other readers expect. */
 static void number_by_place(const struct libbind_plan *plan, unsigned index)
 {
     struct fabric_plan *fabric = plan->fabric;
-    unsigned modulus = fabric->supplies[index].modulus;
-    const struct place *place = &fabric->places[fabric->supplies[index].places.first];
-    unsigned slot = 0;
+    struct supply *supply = &fabric->supplies[index];
+    const struct place *places = &fabric->places[supply->places.first];
+    unsigned groups = 0;
+    unsigned task = 0;
 
-    for (unsigned task = 0; task < plan->task_count; task++) {
-        if (fabric->seats[task].supply != index)
-            continue;
-        fabric->seats[task] =
-            (struct seat){index, place->group + slot * modulus, place->size * modulus};
-        if (++slot == place->slots) {
-            place++;
-            slot = 0;
+    for (unsigned i = 0; i < supply->places.count; i++)
+        groups = most_of(groups, places[i].group + 1);
+    if (!fabric->demand.most_groups)
+        supply->modulus = groups;
+    for (unsigned slot = 0; slot < supply->size; slot++) {
+        for (const struct place *place = places; place < places + supply->places.count; place++) {
+            if (slot >= place->slots)
+                continue;
+            while (fabric->seats[task].supply != index)
+                task++;
+            fabric->seats[task++] = (struct seat){index, place->group + slot * supply->modulus,
+                                                  place->size * supply->modulus};
         }
     }
 }

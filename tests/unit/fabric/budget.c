@@ -182,9 +182,9 @@ static void steps_of_one_user_fill_the_same_contexts(void **state)
     struct result *first = must_plan(request);
     struct result *second = must_plan(request);
 
-    assert_string_equal(values_of(first, "MPI_LOCALRANKID"), "0 4");
+    assert_string_equal(values_of(first, "MPI_LOCALRANKID"), "0 1");
     assert_string_equal(values_of(second, "MPI_LOCALRANKID"), "0 1");
-    assert_string_equal(values_of(second, "MPI_LOCALNRANKS"), "12 12");
+    assert_string_equal(values_of(second, "MPI_LOCALNRANKS"), "6 6");
     assert_string_equal(values_of(first, "FI_PSM2_UUID"), values_of(second, "FI_PSM2_UUID"));
     assert_int_equal(libbind_claims_promised(request.claims, 0), 2);
 
@@ -194,7 +194,17 @@ static void steps_of_one_user_fill_the_same_contexts(void **state)
     assert_int_equal(libbind_claims_promised(request.claims, 0), 3);
     request.user = 0;
     request.policy = "share=2";
-    assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "2 6");
+    assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "2 5");
+}
+
+static void a_step_that_shares_alone_has_its_own_ranks(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {36}, .tasks = 8, .policy = "share=4");
+
+    assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "0 1 2 3 4 5 6 7");
+    assert_string_equal(value_for(step, 0, "MPI_LOCALNRANKS"), "8");
+    assert_string_equal(value_for(step, 0, "PSM2_MAX_CONTEXTS_PER_JOB"), "2");
 }
 
 static void share_gives_way_to_what_fits(void **state)
@@ -263,6 +273,7 @@ int main(void)
         FABRIC_TEST(the_proportion_holds_across_units),
         FABRIC_TEST(the_proportion_leaves_a_lone_task_its_nearest_unit),
         FABRIC_TEST(steps_of_one_user_fill_the_same_contexts),
+        FABRIC_TEST(a_step_that_shares_alone_has_its_own_ranks),
         FABRIC_TEST(share_gives_way_to_what_fits),
         FABRIC_TEST(the_key_is_equal_on_nodes_that_differ),
         FABRIC_TEST(a_launcher_is_left_alone_unless_it_declares),

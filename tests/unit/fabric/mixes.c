@@ -25,6 +25,7 @@ static char *const settings[] = {
     NULL,
     "HFI_UNIT=0",
     "PSM2_MAX_CONTEXTS_PER_JOB=2",
+    "PSM2_RANKS_PER_CONTEXT=3",
     "FI_PSM2_UUID=00000000-0000-0000-0000-000000000001",
 };
 

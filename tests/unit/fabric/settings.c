@@ -123,7 +123,7 @@ static void the_users_key_stands_and_its_groups_do_not_collide(void **state)
     assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "0 1 2 3");
     struct result *second = must_plan(request);
     assert_string_equal(values_of(second, "FI_PSM2_UUID"), "- - - -");
-    assert_string_equal(values_of(second, "MPI_LOCALRANKID"), "2 6 3 7");
+    assert_string_equal(values_of(second, "MPI_LOCALRANKID"), "2 3 6 7");
     assert_string_equal(values_of(second, "PSM2_MAX_CONTEXTS_PER_JOB"), "4 4 4 4");
 }
 
