@@ -45,6 +45,15 @@ static bool has_active_unit(const struct libbind_node *node)
     return false;
 }
 
+/* A site's default does not speak for a launcher's children. */
+static bool job_declares(const struct libbind_policy *policy)
+{
+    return policy_declares(policy) &&
+           ((policy->fabric != FABRIC_AUTO && policy_asks(policy, WORD_FABRIC)) ||
+            policy_asks(policy, WORD_ENDPOINTS) || policy_asks(policy, WORD_SHARE) ||
+            policy_asks(policy, WORD_STREAMS));
+}
+
 static bool needs_budget(struct libbind_plan *plan)
 {
     const struct libbind_policy *policy = &plan->policy;
@@ -58,7 +67,7 @@ static bool needs_budget(struct libbind_plan *plan)
                       policy_value_name(WORD_FABRIC, policy->fabric));
         return false;
     }
-    if (plan->starts_launcher && !policy_declares(policy)) {
+    if (plan->starts_launcher && !job_declares(policy)) {
         plan_note(plan, LIBBIND_NOTE_REASON,
                   "the fabric is left alone: all the launcher's children would get one unit and "
                   "one rank");

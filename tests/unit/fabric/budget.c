@@ -242,6 +242,8 @@ static void a_launcher_is_left_alone_unless_it_declares(void **state)
 
     assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "- -");
     assert_string_equal(values_of(step, "HFI_UNIT"), "- -");
+    request.site = "share=2";
+    assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "- -");
     request.policy = "fabric=psm2";
     assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "0 1");
 }

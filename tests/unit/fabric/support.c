@@ -75,8 +75,10 @@ static void add_claim(struct libbind_claims *claims, const struct claim *claim)
 
 struct result *try_plan(struct request request)
 {
-    struct libbind_policy *policy = libbind_policy_parse(NULL, request.policy, NULL);
+    struct libbind_policy *site = libbind_policy_parse(NULL, request.site, NULL);
+    struct libbind_policy *policy = libbind_policy_parse(site, request.policy, NULL);
 
+    libbind_policy_free(site);
     assert_non_null(policy);
     assert_in_range(result_count, 0, MAX_RESULTS - 1);
     struct result *result = &results[result_count++];

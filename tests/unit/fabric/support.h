@@ -14,6 +14,7 @@ struct request {
     unsigned contexts[3]; /* a third unit is beside both sockets */
     unsigned outside[3];  /* the contexts now in use */
     unsigned tasks;
+    const char *site;
     const char *policy;
     char *environment[4];
     const char *cpus;
