@@ -131,6 +131,9 @@ void note_budget(struct libbind_plan *plan);
 /* Refuses a declared step, and warns any other. */
 int report_shortage(struct libbind_plan *plan, struct libbind_error **error);
 
+/* psm2.c: notes the user's variables that undo part of the plan. */
+void psm2_check(struct libbind_plan *plan);
+
 /* advice.c: what would let the step run. */
 void text_add_advice(struct text *text, const struct libbind_plan *plan);
 

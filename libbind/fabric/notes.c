@@ -48,10 +48,8 @@ void note_budget(struct libbind_plan *plan)
         plan_note(plan, LIBBIND_NOTE_REASON,
                   "the step has %u of %u cores, so it leaves contexts for other jobs",
                   plan->step_cores, plan->node->core_count);
-    if (plan->policy.endpoints > fabric->demand.endpoints)
-        plan_note(plan, LIBBIND_NOTE_WARNING,
-                  "PSM2_MULTI_EP is off, which allows a task one endpoint, not %u; unset it",
-                  plan->policy.endpoints);
+    if (fabric->runtime == &psm2_runtime)
+        psm2_check(plan);
     if (share > 1 && fabric->demand.obstacle)
         plan_note(plan, LIBBIND_NOTE_WARNING, "share=%u has no effect: %s", share,
                   fabric->demand.obstacle);

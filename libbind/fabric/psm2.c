@@ -140,6 +140,17 @@ static void read_demand(const struct libbind_plan *plan, struct fabric_plan *fab
     key_choose(plan, fabric->declared || step->nodes == 1);
 }
 
+void psm2_check(struct libbind_plan *plan)
+{
+    if (count_endpoints(&plan->policy) > plan->fabric->demand.endpoints)
+        plan_note(plan, LIBBIND_NOTE_WARNING,
+                  "PSM2_MULTI_EP is off, which allows a task one endpoint, not %u; unset it",
+                  count_endpoints(&plan->policy));
+    if (user_variable(plan->step, "HFI_FORCE_CPUAFFINITY"))
+        plan_note(plan, LIBBIND_NOTE_REASON,
+                  "HFI_FORCE_CPUAFFINITY is set, so PSM2 will pin each task again");
+}
+
 static void key_variables(const struct libbind_plan *plan, struct variables *variables)
 {
     static const unsigned dashes[] = {0, 4, 6, 8, 10, 16};

@@ -94,6 +94,9 @@ static void multi_ep_off_allows_one_endpoint(void **state)
 
     assert_string_equal(values_of(step, "PSM2_MULTI_EP"), "- -");
     assert_complains(step, "one endpoint, not 2");
+    assert_complains(PLAN(.contexts = {2}, .tasks = 1, .policy = "streams=9",
+                          .environment = {"PSM2_MULTI_EP=0"}),
+                     "one endpoint, not 2");
 }
 
 static void shared_memory_needs_no_context(void **state)
