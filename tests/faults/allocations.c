@@ -56,10 +56,12 @@ void __sanitizer_free_hook(const volatile void *block)
 
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of a declaration
 #define DECLARE(type, name, parameters)                                                            \
     type REAL(name) parameters;                                                                    \
     type name parameters;                                                                          \
     __attribute__((no_sanitize_address)) type name parameters
+// NOLINTEND(bugprone-macro-parentheses)
 
 DECLARE(void *, malloc, (size_t size))
 {

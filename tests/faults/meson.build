@@ -13,3 +13,6 @@ foreach name, sources : {'applying': [], 'planning': ['launch.c']}
   )
   test('faults-' + name, program, depends: fixtures, timeout: 120)
 endforeach
+
+# For tests/integration/robust/soak.bats.
+shared_module('fork-guard', 'fork-guard.c', dependencies: threads)

@@ -20,8 +20,8 @@ teardown() {
 
 # Slurm's programs leak, so leaks are left to tests/faults.
 start_sanitized_cluster() {
-    sanitizer=("LD_PRELOAD=$(cc -print-file-name=libasan.so)"
-        "ASAN_OPTIONS=detect_leaks=0:log_path=$BATS_TEST_TMPDIR/report"
+    sanitizer=("LD_PRELOAD=$BUILD_DIR/tests/faults/libfork-guard.so:$(cc -print-file-name=libasan.so)"
+        "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:log_path=$BATS_TEST_TMPDIR/report"
         "UBSAN_OPTIONS=halt_on_error=1:log_path=$BATS_TEST_TMPDIR/report")
     start_cluster -e "${sanitizer[0]}" -e "${sanitizer[1]}" -e "${sanitizer[2]}" \
         -e "HFI_SYSFS_PATH=$HFI_SYSFS_PATH" "$@"
