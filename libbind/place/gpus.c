@@ -1,26 +1,9 @@
 /* Decides which GPUs each task has, and whether nearness to them is worth the cores it costs. */
 #include "base/error.h"
-#include "place/seats.h"
+#include "place/gpu-placer.h"
 
+#include <stdint.h>
 #include <stdlib.h>
-
-enum holding {
-    HOLD_OWN,    /* each task has GPUs that no other has */
-    HOLD_SHARED, /* the GPUs are cut into bundles, and each task has a seat at one */
-    HOLD_FIXED,  /* the launcher or gpu=all has said which GPUs go with which task */
-};
-
-struct gpu_placer {
-    struct placer *placer;
-    struct seatings seatings;
-    enum holding holding;
-    unsigned each;      /* GPUs a task */
-    unsigned extra;     /* under HOLD_OWN, the tasks that have one more */
-    unsigned *per_task; /* scratch */
-    unsigned *per_gpu;  /* scratch, for each seating */
-    struct span *fixed; /* under HOLD_FIXED, each task's GPUs */
-    unsigned *wanted;   /* and the seating of the first of them */
-};
 
 /* Returns the first core of the pool at or after one of the node's. */
 static unsigned pool_core_from(const struct placer *placer, unsigned core)
@@ -174,31 +157,46 @@ static int seat_as_fixed(struct gpu_placer *gpus, struct libbind_error **error)
     return 0;
 }
 
-/* Matches the GPUs to the tasks where they now are, and counts the tasks beside none of theirs. */
-static unsigned match(struct gpu_placer *gpus)
+/* Matches the GPUs to the tasks where they now are, and returns the sum of their distances. */
+static uint64_t match(struct gpu_placer *gpus)
 {
     const struct libbind_plan *plan = gpus->placer->plan;
     const struct seating *list = gpus->seatings.list;
-    unsigned remote = 0;
+    uint64_t sum = 0;
 
     if (gpus->holding != HOLD_OWN) {
         match_seats(plan, &gpus->seatings, gpus->per_task, gpus->per_gpu);
         for (unsigned task = 0; task < plan->task_count; task++)
-            remote += !span_meets(plan->tasks[task].cores, list[gpus->per_task[task]].reach);
-        return remote;
+            sum += seat_distance(plan, task, &list[gpus->per_task[task]]);
+        return sum;
     }
     match_owners(plan, &gpus->seatings, gpus->each, gpus->extra, gpus->per_gpu, gpus->per_task);
-    remote = plan->task_count;
+    for (unsigned i = 0; i < gpus->seatings.count; i++) {
+        if (gpus->per_gpu[i] != NONE)
+            sum += seat_distance(plan, gpus->per_gpu[i], &list[i]);
+    }
+    return sum;
+}
+
+/* Whether every task, where it now is, can be beside at least one of its GPUs. */
+static bool all_reach_a_gpu(struct gpu_placer *gpus)
+{
+    const struct libbind_plan *plan = gpus->placer->plan;
+    bool all_near = match(gpus) == 0;
+    unsigned reaching = 0;
+
+    if (all_near || gpus->holding != HOLD_OWN)
+        return all_near;
     for (unsigned i = 0; i < gpus->seatings.count; i++) {
         unsigned owner = gpus->per_gpu[i];
 
         if (owner != NONE && gpus->per_task[owner] &&
-            span_meets(plan->tasks[owner].cores, list[i].reach)) {
+            !seat_distance(plan, owner, &gpus->seatings.list[i])) {
             gpus->per_task[owner] = 0;
-            remote--;
+            reaching++;
         }
     }
-    return remote;
+    return reaching == plan->task_count;
 }
 
 /* Returns the fewest cores that come with a task's own GPUs, when those beside each GPU are divided
@@ -230,8 +228,6 @@ static bool move_beside(struct gpu_placer *gpus)
 
     if (!place_in_seats(placer, &gpus->seatings))
         return false;
-    if (placer->size.need)
-        return true;
 
     unsigned share = smallest_mask(placer, false);
     unsigned fair = fair_share(placer);
@@ -245,6 +241,32 @@ static bool move_beside(struct gpu_placer *gpus)
     plan_note(placer->plan, LIBBIND_NOTE_REASON,
               "running beside the GPUs costs cores: %u a task instead of %u", share, fair);
     return true;
+}
+
+/* Places tasks that divide the cores. With fewer of them than GPUs, their masks are wide enough
+ * that they may reach the GPUs already. */
+static int approach_unsized(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    const struct libbind_plan *plan = gpus->placer->plan;
+
+    if ((plan->task_count < plan->step_gpu_count && all_reach_a_gpu(gpus)) || move_beside(gpus))
+        return 0;
+    return place_on_cpus(gpus->placer, error);
+}
+
+/* Places tasks of a given size, which lose no cores by moving. */
+static int approach_sized(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    struct placer *placer = gpus->placer;
+    uint64_t unmoved = match(gpus);
+
+    if (!unmoved && placer->plan->task_count < placer->plan->step_gpu_count)
+        return 0;
+    if (place_in_seats(placer, &gpus->seatings) && match(gpus) <= unmoved)
+        return 0;
+    if (place_towards_seats(placer, &gpus->seatings, error) < 0)
+        return -1;
+    return placer->placed && match(gpus) < unmoved ? 0 : place_on_cpus(placer, error);
 }
 
 /* Writes the last match into the plan. */
@@ -290,57 +312,15 @@ static int record_fixed(const struct gpu_placer *gpus, struct libbind_error **er
     return 0;
 }
 
-static void explain(const struct gpu_placer *gpus)
-{
-    struct libbind_plan *plan = gpus->placer->plan;
-    unsigned count = plan->step_gpu_count;
-    unsigned remote = 0;
-    unsigned example = 0;
-
-    for (unsigned task = plan->task_count; task-- > 0;) {
-        const struct task *at = &plan->tasks[task];
-
-        for (unsigned i = at->gpus.first; i < span_end(at->gpus); i++) {
-            if (!span_meets(at->cores, plan->node->gpus[plan->gpus[i]].slot.cores)) {
-                example = plan->gpus[i];
-                remote++;
-                break;
-            }
-        }
-    }
-    if (remote)
-        plan_note(plan, LIBBIND_NOTE_REASON, "%u task%s a remote GPU, such as %s: %s", remote,
-                  remote == 1 ? " has" : "s have", plan->node->gpus[example].slot.address,
-                  plan->keeps_cpus ? "its CPUs were given at launch"
-                                   : "the step has too few cores beside it");
-    else if (task_mask_known(plan, &plan->tasks[0]))
-        plan_note(plan, LIBBIND_NOTE_REASON, "every task runs beside its GPUs");
-    if (gpus->holding == HOLD_FIXED)
-        return;
-
-    unsigned unused = gpus->holding == HOLD_OWN
-                          ? count - plan->task_count * gpus->each - gpus->extra
-                          : count % gpus->each;
-    if (gpus->holding == HOLD_SHARED)
-        plan_note(plan, LIBBIND_NOTE_REASON, "%u tasks share %u GPU%s", plan->task_count,
-                  count - unused, plural(count - unused));
-    if (unused)
-        plan_note(plan, LIBBIND_NOTE_REASON, "gpu=%u leaves %u of %u GPUs unused", gpus->each,
-                  unused, count);
-}
-
 static int seat_and_match(struct gpu_placer *gpus, struct libbind_error **error)
 {
     struct placer *placer = gpus->placer;
     const struct libbind_plan *plan = placer->plan;
-    bool fixed = plan->step->task_gpus.spans || plan->gpu_mode == GPU_ALL;
 
-    if ((fixed ? seat_as_fixed(gpus, error) : seat_by_count(gpus, error)) < 0)
+    if (seat_tasks(gpus, error) < 0)
         return -1;
-    /* With fewer tasks than GPUs, the masks are wide enough that they may reach them already. */
     if (!plan->keeps_cpus && plan->task_count <= placer->core_count &&
-        (plan->task_count >= plan->step_gpu_count || match(gpus)) && !move_beside(gpus) &&
-        place_on_cpus(placer, error) < 0)
+        (placer->size.need ? approach_sized(gpus, error) : approach_unsized(gpus, error)) < 0)
         return -1;
     match(gpus);
     if (gpus->holding == HOLD_OWN)
@@ -349,7 +329,7 @@ static int seat_and_match(struct gpu_placer *gpus, struct libbind_error **error)
         record_shared(gpus);
     else if (record_fixed(gpus, error) < 0)
         return -1;
-    explain(gpus);
+    explain_gpus(gpus);
     return 0;
 }
 

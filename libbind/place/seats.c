@@ -1,7 +1,4 @@
-/* Places tasks beside GPUs, and matches GPUs to placed tasks.
- *
- * Both matchings let each GPU in turn take the first free tasks beside it. As the GPUs come in the
- * order in which their cores end, that seats the most tasks that can be (Glover's rule). */
+/* Places tasks on the cores beside their GPUs. */
 #include "place/seats.h"
 
 unsigned region_end(const struct seatings *seatings, unsigned first)
@@ -74,71 +71,4 @@ bool place_in_seats(struct placer *placer, const struct seatings *seatings)
         fits = divide(placer, cells[i].cores, cells[i].tasks);
     groups_pop(placer, count);
     return fits;
-}
-
-void match_seats(const struct libbind_plan *plan, const struct seatings *seatings, unsigned *seated,
-                 unsigned *left)
-{
-    unsigned first_free = 0;
-
-    for (unsigned task = 0; task < plan->task_count; task++)
-        seated[task] = NONE;
-    for (unsigned i = 0; i < seatings->count; i++) {
-        left[i] = seatings->list[i].seats;
-        for (unsigned task = first_free; left[i] && task < plan->task_count; task++) {
-            if (seated[task] == NONE &&
-                span_meets(plan->tasks[task].cores, seatings->list[i].reach)) {
-                seated[task] = i;
-                left[i]--;
-            }
-            first_free += task == first_free && seated[task] != NONE;
-        }
-    }
-    for (unsigned task = first_free, i = 0; task < plan->task_count; task++) {
-        if (seated[task] != NONE)
-            continue;
-        while (!left[i])
-            i++;
-        seated[task] = i;
-        left[i]--;
-    }
-}
-
-/* One pass of match_owners(), which hands out at most `budget` GPUs and returns how many. */
-struct round {
-    unsigned most; /* GPUs a task */
-    unsigned budget;
-    bool near_only;
-};
-
-static unsigned hand_out(const struct libbind_plan *plan, const struct seatings *seatings,
-                         struct round round, unsigned *owners, unsigned *held)
-{
-    unsigned given = 0;
-
-    for (unsigned i = 0; i < seatings->count && given < round.budget; i++) {
-        for (unsigned task = 0; owners[i] == NONE && task < plan->task_count; task++) {
-            if (held[task] < round.most &&
-                (!round.near_only ||
-                 span_meets(plan->tasks[task].cores, seatings->list[i].reach))) {
-                owners[i] = task;
-                held[task]++;
-                given++;
-            }
-        }
-    }
-    return given;
-}
-
-void match_owners(const struct libbind_plan *plan, const struct seatings *seatings, unsigned each,
-                  unsigned extra, unsigned *owners, unsigned *held)
-{
-    for (unsigned i = 0; i < seatings->count; i++)
-        owners[i] = NONE;
-    for (unsigned task = 0; task < plan->task_count; task++)
-        held[task] = 0;
-    hand_out(plan, seatings, (struct round){each, NONE, true}, owners, held);
-    extra -= hand_out(plan, seatings, (struct round){each + 1, extra, true}, owners, held);
-    hand_out(plan, seatings, (struct round){each, NONE, false}, owners, held);
-    hand_out(plan, seatings, (struct round){each + 1, extra, false}, owners, held);
 }

@@ -35,6 +35,17 @@ static void split_numbers_gpus_in_pci_order(void **state)
     assert_string_equal(variable(scene, "CUDA_DEVICE_ORDER"), "PCI_BUS_ID PCI_BUS_ID");
 }
 
+static void small_tasks_with_several_gpus_have_one_packages(void **state)
+{
+    struct scene *scene = *state;
+
+    add_four_gpus(scene, VENDOR_NVIDIA);
+    new_step(scene, 2, NULL);
+    plan(scene, "gpu=split,threads=1");
+    assert_string_equal(variable(scene, CUDA), "0,1 2,3");
+    assert_true(span_within(scene->plan->tasks[1].cores, PACKAGE(1)));
+}
+
 static void only_split_and_a_count_hide_gpus(void **state)
 {
     struct scene *scene = *state;
@@ -370,6 +381,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(split_numbers_gpus_in_pci_order),
+        SCENE_TEST(small_tasks_with_several_gpus_have_one_packages),
         SCENE_TEST(only_split_and_a_count_hide_gpus),
         SCENE_TEST(numbers_count_from_zero_only_in_a_device_cgroup),
         SCENE_TEST(a_device_cgroup_is_inferred_from_the_lists),

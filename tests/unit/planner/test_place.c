@@ -153,6 +153,43 @@ static void tasks_run_beside_their_gpus(void **state)
     ASSERT_CPUS("0-63", "perlmutter.xml", .tasks = 1, .policy = "smt=1,gpu=1");
 }
 
+static void only_gpu_one(struct libbind_step *step)
+{
+    assert_int_equal(libbind_step_set_text(step, LIBBIND_STEP_GPUS, "1", NULL), 0);
+}
+
+static void a_size_too_large_for_a_gpus_cores_still_takes_them_in(void **state)
+{
+    (void)state;
+    ASSERT_CPUS("52-63", "frontier.xml", .tasks = 1, .policy = "smt=1,threads=12,gpu=1",
+                .adjust = only_gpu_one);
+    ASSERT_CPUS("32-51", "perlmutter.xml", .tasks = 1, .policy = "smt=1,threads=20,gpu=1",
+                .adjust = only_gpu_one);
+    ASSERT_CPUS("44-63 24-43", "perlmutter.xml", .tasks = 2, .cpus_per_task = 20,
+                .policy = "smt=1,gpu=all");
+    /* The step has none of GPU 0's cores, which is no reason for task 1 to leave GPU 1's. */
+    ASSERT_CPUS("0-3 32-35", "perlmutter.xml", .tasks = 2, .cpus = "0-47",
+                .policy = "threads=4,gpu=all");
+}
+
+static void a_remote_gpu_is_the_nearest_left(void **state)
+{
+    struct planned planned =
+        plan_request(REQUEST("frontier.xml", .tasks = 5, .policy = "gpu=split"));
+    const char *const lists[] = {"4", "5", "2,3", "6,7", "0,1"};
+
+    (void)state;
+    for (unsigned task = 0; task < 5; task++)
+        assert_variable(&planned, task, "ROCR_VISIBLE_DEVICES", lists[task]);
+    planned_free(&planned);
+
+    /* The task on cores 20-23 shares a domain with GPU 3, whose own cores are not the step's. */
+    planned =
+        plan_request(REQUEST("frontier.xml", .tasks = 8, .cpus = "0-23", .policy = "gpu=all"));
+    assert_tasks(&planned, LIBBIND_TASK_MEMORY_NODES, "0 0 1 1 0 0 0 0");
+    planned_free(&planned);
+}
+
 static void the_table_folds_runs_and_loses_no_task(void **state)
 {
     struct planned planned = plan_request(REQUEST("pack:2 [numa] core:4 pu:1", .tasks = 20));
@@ -183,6 +220,8 @@ int main(void)
         cmocka_unit_test(memory_is_ordinary_and_near),
         cmocka_unit_test(the_rest_fits_round_the_users_masks),
         cmocka_unit_test(tasks_run_beside_their_gpus),
+        cmocka_unit_test(a_size_too_large_for_a_gpus_cores_still_takes_them_in),
+        cmocka_unit_test(a_remote_gpu_is_the_nearest_left),
         cmocka_unit_test(the_table_folds_runs_and_loses_no_task),
     };
 
