@@ -1,5 +1,5 @@
 /* Names a task's adapters to the communication libraries, under nic=pin. */
-#include "plan.h"
+#include "devices/adapter-merits.h"
 
 #include <string.h>
 #include <strings.h>
@@ -68,18 +68,9 @@ static bool write_value(const struct libbind_plan *plan, struct span adapters,
     return runtime->form == FORM_PORTS || runtime->form == FORM_DEVICES ? named > 0 : named == 1;
 }
 
-static unsigned count_active(const struct libbind_node *node)
-{
-    unsigned count = 0;
-
-    for (unsigned i = 0; i < node->adapter_count; i++)
-        count += node->adapters[i].active;
-    return count;
-}
-
 void adapter_variables(const struct libbind_plan *plan, unsigned task, struct variables *variables)
 {
-    if (plan->policy.nic != NIC_PIN || count_active(plan->node) < 2)
+    if (plan->policy.nic != NIC_PIN || adapters_active(plan->node) < 2)
         return;
     for (const struct runtime *runtime = runtimes; runtime < runtimes + COUNT_OF(runtimes);
          runtime++) {

@@ -3,11 +3,9 @@
  * Nearness is measured once for each *place*: a GPU, or a domain for tasks that have no GPU. A task
  * in several places keeps the nearest adapters of them all. The others share out their place's. */
 #include "base/error.h"
-#include "plan.h"
+#include "devices/adapter-merits.h"
 
-#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct place {
     struct span nearest; /* in plan.adapters; empty until a task is found here */
@@ -17,7 +15,6 @@ struct place {
 };
 
 struct usage {
-    bool usable;
     bool picked;     /* for the list being made */
     unsigned wanted; /* by the tasks of one place that have it among their nearest */
     unsigned load;   /* the tasks that were given it */
@@ -25,6 +22,7 @@ struct usage {
 
 struct chooser {
     struct libbind_plan *plan;
+    struct set usable;
     struct usage *usage;  /* for each of the node's adapters */
     struct place *places; /* the node's GPUs, then its domains */
     unsigned *place_of;   /* for each task; NONE for one in several */
@@ -33,59 +31,6 @@ struct chooser {
     unsigned far_tasks;
     bool failed;
 };
-
-/* Nobody fits Omni-Path, Slingshot or EFA but for the compute fabric, whereas beside one of them an
- * InfiniBand port usually serves storage, and beside that an Ethernet one management. */
-static unsigned standing(const struct adapter *adapter)
-{
-    if (adapter->kind != ADAPTER_INFINIBAND)
-        return 2;
-    return adapter->ethernet ? 0 : 1;
-}
-
-static const char *why_unusable(const struct libbind_node *node, const struct adapter *adapter,
-                                const struct adapter *best)
-{
-    if (!adapter->active)
-        return "it is down";
-    if (node->adapters_listed)
-        return adapter->eligible ? NULL : "the site does not list it";
-    if (standing(adapter) < standing(best))
-        return adapter->ethernet ? "it runs Ethernet" : "it is not on the node's main fabric";
-    if (adapter->rate && adapter->rate <= best->rate / 2)
-        return "another is at least twice as fast";
-    return NULL;
-}
-
-static bool outranks(const struct adapter *a, const struct adapter *b)
-{
-    if (a->active != b->active)
-        return a->active;
-    return standing(a) != standing(b) ? standing(a) > standing(b) : a->rate > b->rate;
-}
-
-/* Returns how many adapters may be used. */
-static unsigned find_usable(struct chooser *chooser)
-{
-    const struct libbind_node *node = chooser->plan->node;
-    const struct adapter *best = node->adapters;
-    unsigned count = 0;
-
-    for (unsigned i = 1; i < node->adapter_count; i++) {
-        if (outranks(&node->adapters[i], best))
-            best = &node->adapters[i];
-    }
-    for (unsigned i = 0; i < node->adapter_count; i++) {
-        const char *reason = why_unusable(node, &node->adapters[i], best);
-
-        if (reason)
-            plan_note(chooser->plan, LIBBIND_NOTE_REASON, "adapter %s is not used: %s",
-                      node->adapters[i].name, reason);
-        chooser->usage[i].usable = !reason;
-        count += !reason;
-    }
-    return count;
-}
 
 /* Returns the picked adapters as a span of plan.adapters, and unpicks them. */
 static struct span store_picked(struct chooser *chooser)
@@ -115,28 +60,6 @@ static struct span store_picked(struct chooser *chooser)
     return list;
 }
 
-static unsigned shared_bridges(const struct slot *a, const struct slot *b)
-{
-    unsigned count = 0;
-
-    while (count < a->bridge_count && count < b->bridge_count &&
-           a->bridges[count] == b->bridges[count])
-        count++;
-    return count;
-}
-
-/* Orders adapters by distance, and then by how much of the PCI path they share. All in one domain
- * are equally near, even where the topology puts a device under one of its caches. */
-static uint64_t remoteness(const struct libbind_node *node, const struct slot *from,
-                           const struct slot *to)
-{
-    bool beside = from->cores.count && to->cores.count &&
-                  node->cores[from->cores.first].domain == node->cores[to->cores.first].domain;
-    uint64_t distance = beside ? 0 : node_distance(node, from->cores, to->cores);
-
-    return distance << 32 | (MAX_BRIDGES - shared_bridges(from, to));
-}
-
 static void measure(struct chooser *chooser, struct place *place, const struct slot *from)
 {
     const struct libbind_node *node = chooser->plan->node;
@@ -144,9 +67,9 @@ static void measure(struct chooser *chooser, struct place *place, const struct s
     unsigned first = 0;
 
     for (unsigned i = 0; i < node->adapter_count; i++) {
-        if (!chooser->usage[i].usable)
+        if (!set_has(&chooser->usable, i))
             continue;
-        uint64_t found = remoteness(node, from, &node->adapters[i].slot);
+        uint64_t found = adapter_remoteness(node, from, &node->adapters[i].slot);
         if (found < least) {
             least = found;
             while (first < i)
@@ -179,10 +102,17 @@ static struct place *cpu_place(struct chooser *chooser, unsigned cpu)
     return place;
 }
 
+/* A lone task that is left all the GPUs may use any of them, and not just the first. */
+static bool follows_gpus(const struct libbind_plan *plan, const struct task *task)
+{
+    return task->gpus.count &&
+           (plan->gpu_mode != GPU_ALL || plan->task_count > 1 || plan->step_gpu_count == 1);
+}
+
 /* Returns the place of a task's GPU or, if it has none, of its CPU. */
 static struct place *task_place(struct chooser *chooser, const struct task *task, unsigned index)
 {
-    if (task->gpus.count)
+    if (follows_gpus(chooser->plan, task))
         return gpu_place(chooser, chooser->plan->gpus[task->gpus.first + index]);
     return cpu_place(chooser, task->own_cpus.first + index);
 }
@@ -208,7 +138,7 @@ static struct span gather(struct chooser *chooser, const struct task *task, unsi
     for (unsigned i = 0; i < count; i++) {
         const struct place *place = task_place(chooser, task, i);
 
-        if (place == previous || (!task->gpus.count && place->distance > least))
+        if (place == previous || (!follows_gpus(chooser->plan, task) && place->distance > least))
             continue;
         for (unsigned j = place->nearest.first; j < span_end(place->nearest); j++)
             chooser->usage[chooser->plan->adapters[j]].picked = true;
@@ -250,7 +180,7 @@ static void locate_tasks(struct chooser *chooser)
 
     for (unsigned t = 0; t < plan->task_count; t++) {
         struct task *task = &plan->tasks[t];
-        unsigned count = task->gpus.count ? task->gpus.count : task->own_cpus.count;
+        unsigned count = follows_gpus(plan, task) ? task->gpus.count : task->own_cpus.count;
 
         if (t && same_span(task[-1].gpus, task->gpus) &&
             same_span(task[-1].own_cpus, task->own_cpus))
@@ -333,10 +263,11 @@ static void share_out(struct chooser *chooser)
     }
 }
 
-static void explain(const struct chooser *chooser, unsigned usable)
+static void explain(const struct chooser *chooser)
 {
     struct libbind_plan *plan = chooser->plan;
-    const char *origin = plan->tasks[0].gpus.count ? "GPU" : "cores";
+    unsigned usable = set_count(&chooser->usable);
+    const char *origin = follows_gpus(plan, &plan->tasks[0]) ? "GPU" : "cores";
 
     if (usable > 1)
         plan_note(plan, LIBBIND_NOTE_REASON,
@@ -351,16 +282,16 @@ static void explain(const struct chooser *chooser, unsigned usable)
 static void choose(struct chooser *chooser, unsigned places)
 {
     struct libbind_plan *plan = chooser->plan;
-    unsigned usable = find_usable(chooser);
 
+    adapters_usable(plan, &chooser->usable);
     for (unsigned i = 0; i < plan->node->adapter_count; i++)
         plan->adapters[i] = i;
-    if (!usable)
+    if (!set_count(&chooser->usable))
         return;
     locate_tasks(chooser);
     size_shares(chooser, places);
     share_out(chooser);
-    explain(chooser, usable);
+    explain(chooser);
 }
 
 int adapters_choose(struct libbind_plan *plan, struct libbind_error **error)
@@ -368,6 +299,9 @@ int adapters_choose(struct libbind_plan *plan, struct libbind_error **error)
     const struct libbind_node *node = plan->node;
     unsigned places = node->gpu_count + node->domain_count;
 
+    if (plan->policy.nic == NIC_PIN && adapters_active(node) < 2)
+        plan_note(plan, LIBBIND_NOTE_REASON, "nic=pin names no adapter: %s is active",
+                  adapters_active(node) ? "only one" : "none");
     if (!node->adapter_count || plan->policy.nic == NIC_OFF)
         return 0;
 

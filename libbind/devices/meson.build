@@ -1,4 +1,5 @@
 libbind_sources += files(
+  'adapter-merits.c',
   'adapter-variables.c',
   'adapters.c',
   'gpu-lists.c',

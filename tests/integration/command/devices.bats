@@ -30,8 +30,8 @@ assert_each() {
     plan small-gpu -- -n 4 gpu=split,nic=pin
     assert_each '.env.CUDA_VISIBLE_DEVICES' '["0","1","2","3"]'
     assert_each '.env.UCX_NET_DEVICES' '["mlx5_0:1","mlx5_0:1","mlx5_1:1","mlx5_1:1"]'
-    assert_contains 'mlx5_2 is not used: it is down'
-    assert_contains 'mlx5_3 is not used: it runs Ethernet'
+    assert_contains 'not used (down): mlx5_2'
+    assert_contains 'not used (Ethernet): mlx5_3'
 }
 
 @test "the site's list says which adapters are eligible" {

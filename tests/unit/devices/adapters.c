@@ -120,6 +120,17 @@ static void the_adapter_follows_a_remote_gpu(void **state)
     assert_string_equal(adapters_of(scene, 1, "cpus=0-3,gpu=split"), "b");
 }
 
+static void a_lone_task_that_sees_every_gpu_keeps_every_adapter(void **state)
+{
+    struct scene *scene = *state;
+
+    add_four_gpus(scene, VENDOR_NVIDIA);
+    add_port(scene, "a", PACKAGE(0));
+    add_port(scene, "b", PACKAGE(1));
+    assert_string_equal(adapters_of(scene, 1, "gpu=all"), "a,b");
+    assert_string_equal(adapters_of(scene, 1, "gpu=1"), "a");
+}
+
 static void lesser_ports_are_passed_over(void **state)
 {
     struct scene *scene = *state;
@@ -127,7 +138,9 @@ static void lesser_ports_are_passed_over(void **state)
     add_port(scene, "roce", DOMAIN(0))->ethernet = true;
     add_port(scene, "down", DOMAIN(0))->active = false;
     assert_string_equal(adapters_of(scene, 2, ""), "roce roce");
-    assert_true(has_note(scene, LIBBIND_NOTE_REASON, "down is not used: it is down"));
+    add_port(scene, "down2", DOMAIN(0))->active = false;
+    adapters_of(scene, 2, "");
+    assert_true(has_note(scene, LIBBIND_NOTE_REASON, "not used (down): down,down2"));
     add_port(scene, "slow", DOMAIN(1))->rate = 100;
     assert_string_equal(adapters_of(scene, 2, ""), "slow slow");
     add_port(scene, "fast", DOMAIN(2))->rate = 400;
@@ -160,6 +173,7 @@ static void adapters_are_named_only_on_request_and_where_there_is_a_choice(void 
     add_port(scene, "mlx5_1", PACKAGE(1))->active = false;
     adapters_of(scene, 2, "nic=pin");
     assert_string_equal(variable(scene, "UCX_NET_DEVICES"), "- -");
+    assert_true(has_note(scene, LIBBIND_NOTE_REASON, "nic=pin names no adapter: only one"));
 
     scene->node->adapters[1].active = true;
     adapters_of(scene, 2, "");
@@ -252,6 +266,7 @@ int main(void)
         SCENE_TEST(few_tasks_leave_no_equal_adapter_idle),
         SCENE_TEST(the_adapter_follows_the_gpus_pci_switch),
         SCENE_TEST(the_adapter_follows_a_remote_gpu),
+        SCENE_TEST(a_lone_task_that_sees_every_gpu_keeps_every_adapter),
         SCENE_TEST(lesser_ports_are_passed_over),
         SCENE_TEST(the_sites_list_replaces_those_guesses),
         SCENE_TEST(adapters_are_named_only_on_request_and_where_there_is_a_choice),
