@@ -105,8 +105,8 @@ static struct place *cpu_place(struct chooser *chooser, unsigned cpu)
 /* A lone task that is left all the GPUs may use any of them, and not just the first. */
 static bool follows_gpus(const struct libbind_plan *plan, const struct task *task)
 {
-    return task->gpus.count &&
-           (plan->gpu_mode != GPU_ALL || plan->task_count > 1 || plan->step_gpu_count == 1);
+    return task->gpus.count && (plan->policy.gpu != GPU_ALL || plan->step->keep_gpus ||
+                                plan->task_count > 1 || plan->step_gpu_count == 1);
 }
 
 /* Returns the place of a task's GPU or, if it has none, of its CPU. */

@@ -150,12 +150,12 @@ void gpu_variables(const struct libbind_plan *plan, unsigned task, struct variab
 {
     struct span own = plan->tasks[task].gpus;
 
-    if (plan->policy.gpu == GPU_KEEP || !plan->step_gpu_count)
+    if (plan->policy.gpu == GPU_KEEP)
         return;
     if (plan->gpu_mode == GPU_KEEP)
         unstack(plan, variables);
-    else if (plan->gpu_mode == GPU_ALL)
+    else if (plan->step_gpu_count && plan->gpu_mode == GPU_ALL)
         show_all(plan, variables);
-    else
+    else if (plan->step_gpu_count)
         show_only(plan, (struct sight){plan->gpus + own.first, own.count}, variables);
 }

@@ -32,6 +32,22 @@ static void keep_listed(struct libbind_plan *plan, enum gpu_vendor vendor,
     plan->step_gpu_count = kept;
 }
 
+/* Puts a vendor's GPUs, which are all in a list, in the order in which the tasks will count them.
+ */
+static void order_as_listed(struct libbind_plan *plan, enum gpu_vendor vendor,
+                            const struct gpu_list *list)
+{
+    const unsigned *next = list->gpus;
+
+    for (unsigned i = 0; i < plan->step_gpu_count; i++) {
+        if (plan->node->gpus[plan->step_gpus[i]].vendor != vendor)
+            continue;
+        while (!gpu_allocated(plan, *next))
+            next++;
+        plan->step_gpus[i] = *next++;
+    }
+}
+
 /* Returns the filter of the user's that a vendor's runtime would obey, or NULL. */
 static const char *users_filter(const struct libbind_plan *plan, const struct vendor *vendor)
 {
@@ -59,8 +75,12 @@ static const char *follow_variables(struct libbind_plan *plan, enum gpu_vendor v
     bool understood = !value || gpu_list_narrow(plan, &list, value);
     if (understood && filter)
         understood = gpu_list_narrow(plan, &list, step_variable(step, filter));
-    if (understood)
-        keep_listed(plan, vendor, &list);
+    /* Tasks are not pulled towards GPUs that may not be theirs. */
+    if (!understood && (users || filter))
+        list.count = 0;
+    keep_listed(plan, vendor, &list);
+    if (users || filter)
+        order_as_listed(plan, vendor, &list);
     return users ? name : filter;
 }
 
@@ -70,11 +90,14 @@ static void respect_variables(struct libbind_plan *plan)
         const char *name = step_has_vendor(plan, vendor) ? follow_variables(plan, vendor) : NULL;
 
         if (name && plan->gpu_mode != GPU_KEEP) {
+            bool divides = plan->gpu_mode != GPU_ALL;
+
             plan_note(plan,
-                      policy_asks(&plan->policy, WORD_GPU) ? LIBBIND_NOTE_WARNING
-                                                           : LIBBIND_NOTE_REASON,
-                      "%s=%s is the job's own choice and is kept; unset it for gpu= to take effect",
-                      name, step_variable(plan->step, name));
+                      divides && policy_asks(&plan->policy, WORD_GPU) ? LIBBIND_NOTE_WARNING
+                                                                      : LIBBIND_NOTE_REASON,
+                      "%s=%s is the job's own choice and is kept%s", name,
+                      step_variable(plan->step, name),
+                      divides ? "; unset it for gpu= to divide the GPUs" : "");
             plan->gpu_mode = GPU_KEEP;
         }
     }

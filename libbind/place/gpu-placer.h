@@ -21,8 +21,15 @@ struct gpu_placer {
     unsigned *wanted;   /* and the seating of the first of them */
 };
 
-/* gpu-seating.c: decides how the tasks hold GPUs, and the seats that each GPU has. */
+/* gpu-seating.c */
+
+/* Whether it is settled which GPUs go with which task, so that only the CPUs can move. */
+bool gpus_are_fixed(const struct libbind_plan *plan);
+
+/* Decides how the tasks hold GPUs, and the seats that each GPU has. */
 int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error);
 
-/* gpu-notes.c: says how near the tasks came to their GPUs, and which are shared or unused. */
+/* gpu-notes.c */
+
+/* Says how near the tasks came to their GPUs, and which are shared or unused. */
 void explain_gpus(const struct gpu_placer *gpus);

@@ -156,11 +156,20 @@ static int seat_as_fixed(struct gpu_placer *gpus, struct libbind_error **error)
     return 0;
 }
 
-int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error)
+bool gpus_are_fixed(const struct libbind_plan *plan)
 {
-    const struct libbind_plan *plan = gpus->placer->plan;
+    enum gpu_mode asked = plan->policy.gpu;
 
     if (plan->step->task_gpus.spans || plan->gpu_mode == GPU_ALL)
-        return seat_as_fixed(gpus, error);
-    return seat_by_count(gpus, error);
+        return true;
+    /* Where the user's list stands in place of gpu=, every task sees all of it, as under gpu=all.
+     * Fewer tasks than GPUs that were to divide them may take any. */
+    return plan->gpu_mode == GPU_KEEP && asked != GPU_KEEP && !plan->step->keep_gpus &&
+           (asked == GPU_ALL || plan->task_count >= plan->step_gpu_count);
+}
+
+int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    return gpus_are_fixed(gpus->placer->plan) ? seat_as_fixed(gpus, error)
+                                              : seat_by_count(gpus, error);
 }

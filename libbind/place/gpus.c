@@ -338,8 +338,8 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error)
     struct libbind_plan *plan = placer->plan;
     unsigned count = plan->node->gpu_count + 1;
 
-    if (!plan->step_gpu_count || (plan->gpu_mode == GPU_KEEP && !plan->step->task_gpus.spans &&
-                                  plan->policy.order != ORDER_GPU))
+    if (!plan->step_gpu_count ||
+        (plan->gpu_mode == GPU_KEEP && !gpus_are_fixed(plan) && plan->policy.order != ORDER_GPU))
         return 0;
 
     struct gpu_placer gpus = {

@@ -155,7 +155,7 @@ static void the_users_list_is_kept_and_narrows_the_step(void **state)
     } lists[] = {
         {CUDA "=2", 1},     {CUDA "=3,2,1,0", 4},  {CUDA "= 1, 2,", 2},
         {CUDA "=", 0},      {CUDA "=-1", 0},       {CUDA "=1,7,2", 1},
-        {CUDA "=1,1,1", 1}, {CUDA "=GPU-8f6d", 4}, {CUDA "=4294967296", 0},
+        {CUDA "=1,1,1", 1}, {CUDA "=GPU-8f6d", 0}, {CUDA "=4294967296", 0},
     };
     struct scene *scene = *state;
 
@@ -170,6 +170,24 @@ static void the_users_list_is_kept_and_narrows_the_step(void **state)
         assert_int_equal(scene->plan->step_gpu_count, lists[i].gpus);
         assert_true(has_note(scene, LIBBIND_NOTE_WARNING, lists[i].setting));
     }
+}
+
+static void tasks_run_beside_the_gpus_of_the_users_list(void **state)
+{
+    struct scene *scene = *state;
+
+    add_four_gpus(scene, VENDOR_NVIDIA);
+    new_step(scene, 2, CUDA "=3,1");
+    for (const char **policy = (const char *[]){"gpu=split", "gpu=1,threads=1", "gpu=all", NULL};
+         *policy; policy++) {
+        plan(scene, *policy);
+        assert_string_equal(variable(scene, CUDA), "3,1 3,1");
+        assert_true(span_meets(scene->plan->tasks[0].cores, DOMAIN(3)));
+        assert_true(span_meets(scene->plan->tasks[1].cores, DOMAIN(1)));
+    }
+    assert_false(has_note(scene, LIBBIND_NOTE_WARNING, ""));
+    plan(scene, "threads=1");
+    assert_int_equal(scene->plan->tasks[0].cores.first, 0);
 }
 
 static void overriding_only_the_sites_word_is_no_cause_for_warning(void **state)
@@ -388,6 +406,7 @@ int main(void)
         SCENE_TEST(slurms_lists_are_not_left_stacked),
         SCENE_TEST(a_launchers_binding_is_kept_and_unstacked),
         SCENE_TEST(the_users_list_is_kept_and_narrows_the_step),
+        SCENE_TEST(tasks_run_beside_the_gpus_of_the_users_list),
         SCENE_TEST(overriding_only_the_sites_word_is_no_cause_for_warning),
         SCENE_TEST(a_filter_counts_within_the_list),
         SCENE_TEST(a_list_for_an_absent_vendor_changes_nothing),
