@@ -106,6 +106,22 @@ static unsigned serve_remotely(const struct libbind_plan *plan)
     return remote;
 }
 
+static const char *why_no_hbm(const struct libbind_plan *plan)
+{
+    const char *reason = "the node has no high-bandwidth memory apart from its ordinary memory";
+
+    for (unsigned i = 0; i < plan->node->memory_count; i++) {
+        const struct memory *memory = &plan->node->memories[i];
+
+        if (memory->kind != MEMORY_HBM)
+            continue;
+        if (!plan->step->has_memory || set_has(&plan->step->memory, memory->os))
+            return "numa= does not list the high-bandwidth nodes";
+        reason = "the step's cpuset allows no high-bandwidth node";
+    }
+    return reason;
+}
+
 /* Picks the kind of memory to use. Other kinds than ordinary are a last resort: where numa= or the
  * step's cpuset allows nothing else. */
 static int want_best(struct libbind_plan *plan, struct libbind_error **error)
@@ -115,9 +131,8 @@ static int want_best(struct libbind_plan *plan, struct libbind_error **error)
     if (memory->policy == MEM_HBM) {
         if (want(plan, MEMORY_HBM))
             return 0;
-        plan_note(plan, LIBBIND_NOTE_WARNING,
-                  "mem=hbm: the step has no high-bandwidth memory apart from its ordinary memory, "
-                  "so it gets mem=local");
+        plan_note(plan, LIBBIND_NOTE_WARNING, "mem=hbm: %s, so the step gets mem=local",
+                  why_no_hbm(plan));
         memory->policy = MEM_LOCAL;
     }
     if (want(plan, MEMORY_ORDINARY) || want(plan, MEMORY_HBM) || want(plan, MEMORY_OTHER) ||

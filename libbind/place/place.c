@@ -90,7 +90,7 @@ static void explain_sharing(const struct placer *placer)
                   placer->core_count, plural(placer->core_count));
     else
         plan_note(plan, LIBBIND_NOTE_REASON, "%u task%s %s %u core%s in %u memory domain%s", tasks,
-                  plural(tasks), placer->compact ? "packed into" : "spread over",
+                  plural(tasks), placer->compact ? "packed into the first of" : "spread over",
                   placer->core_count, plural(placer->core_count), placer->domain_count,
                   plural(placer->domain_count));
     if (asked > 1 && !placer->size.exact)
@@ -126,9 +126,25 @@ static void explain_idle_cores(const struct placer *placer)
     plan_note(plan, LIBBIND_NOTE_REASON, "%u core%s idle (CPU%s %s): %s", idle,
               idle == 1 ? " is" : "s are", plural(set_count(&unused)), text_string(&list),
               placer->size.need ? "the tasks' size needs no more"
-                                : "using more would take a task out of its cache or domain, or "
-                                  "away from its GPU");
+              : plan->gpus      ? "using more would take a task out of its cache or domain, or "
+                                  "away from its GPU"
+                                : "using more would take a task out of its cache or domain");
     text_clear(&list);
+}
+
+/* Tasks that wait for each other all run at the pace of the slowest core. */
+static void explain_kinds(const struct placer *placer)
+{
+    struct libbind_plan *plan = placer->plan;
+    unsigned slow = 0;
+
+    for (unsigned i = 0; i < placer->core_count; i++)
+        slow += plan->node->cores[placer->cores[i].core].kind == CORE_EFFICIENCY;
+    if (slow && slow < placer->core_count)
+        plan_note(plan, LIBBIND_NOTE_REASON,
+                  "%u of the %u cores %s for efficiency, and slower; cores=performance leaves "
+                  "such cores out",
+                  slow, placer->core_count, slow == 1 ? "is" : "are");
 }
 
 static int place_off(struct placer *placer)
@@ -157,6 +173,7 @@ static int place(struct placer *placer, struct libbind_error **error)
         if (place_on_cpus(placer, error) < 0)
             return -1;
         explain_sharing(placer);
+        explain_kinds(placer);
     }
     if (place_with_gpus(placer, error) < 0)
         return -1;

@@ -112,7 +112,8 @@ static int refuse_word(const struct libbind_plan *plan, enum word word, const st
     text_add_set(&text, cpus);
     if (word == WORD_NUMA)
         add_local_nodes(&text, plan->node, cpus);
-    text_add(&text, ". Leave the word out, or give the step more of the node");
+    text_add(&text, ". Leave the word out%s",
+             set_count(cpus) < plan->node->cpu_count ? ", or give the step more of the node" : "");
     return fail_text(error, LIBBIND_ERROR_UNMET, &text);
 }
 

@@ -190,6 +190,35 @@ static void a_remote_gpu_is_the_nearest_left(void **state)
     planned_free(&planned);
 }
 
+static void assert_table_says(const char *part, struct request request)
+{
+    struct planned planned = plan_request(request);
+    char *table = libbind_plan_table(planned.plan, NULL);
+
+    assert_says(table, part);
+    free(table);
+    planned_free(&planned);
+}
+
+#define ASSERT_SAYS(part, ...) assert_table_says(part, REQUEST(__VA_ARGS__))
+
+static void the_notes_give_the_true_cause(void **state)
+{
+    (void)state;
+    ASSERT_SAYS("the step has no cores beside it", "perlmutter.xml", .tasks = 4, .cpus = "0-47",
+                .policy = "gpu=split");
+    ASSERT_SAYS("lie further apart", "perlmutter.xml", .tasks = 1, .policy = "gpu=split,threads=1");
+    ASSERT_SAYS("too few for its tasks", "frontier.xml", .tasks = 2, .policy = "gpu=all");
+    ASSERT_SAYS("in the memory domain of its GPUs", "frontier.xml", .tasks = 4,
+                .policy = "gpu=split,threads=1");
+    ASSERT_SAYS("order=cyclic has no effect", "frontier.xml", .tasks = 8,
+                .policy = "gpu=all,order=cyclic");
+    ASSERT_SAYS("8 of the 12 cores are for efficiency", "hybrid.xml", .tasks = 2);
+    ASSERT_SAYS("numa= does not list", "aurora.xml", .tasks = 1, .policy = "mem=hbm,numa=0");
+    ASSERT_SAYS("cpuset allows no", "aurora.xml", .tasks = 1, .policy = "mem=hbm",
+                .adjust = allow_node_one);
+}
+
 static void the_table_folds_runs_and_loses_no_task(void **state)
 {
     struct planned planned = plan_request(REQUEST("pack:2 [numa] core:4 pu:1", .tasks = 20));
@@ -222,6 +251,7 @@ int main(void)
         cmocka_unit_test(tasks_run_beside_their_gpus),
         cmocka_unit_test(a_size_too_large_for_a_gpus_cores_still_takes_them_in),
         cmocka_unit_test(a_remote_gpu_is_the_nearest_left),
+        cmocka_unit_test(the_notes_give_the_true_cause),
         cmocka_unit_test(the_table_folds_runs_and_loses_no_task),
     };
 
