@@ -28,6 +28,11 @@ struct row {
     struct text cells[COLUMNS];
 };
 
+struct range {
+    unsigned least;
+    unsigned most;
+};
+
 static bool same_items(const unsigned *items, struct span a, struct span b)
 {
     return a.count == b.count &&
@@ -35,29 +40,35 @@ static bool same_items(const unsigned *items, struct span a, struct span b)
             !memcmp(items + a.first, items + b.first, a.count * sizeof *items));
 }
 
-/* Counts the tasks from `first` on that have its mask, devices and thread count. */
+/* Whether two tasks differ in no more than their masks or, among many, which adapters they drew. */
+static bool alike(const struct libbind_plan *plan, const struct task *a, const struct task *b)
+{
+    return same_items(plan->gpus, a->gpus, b->gpus) &&
+           (same_items(plan->adapters, a->adapters, b->adapters) ||
+            (plan->task_count > FEW_TASKS && a->adapters.count == 1 && b->adapters.count == 1));
+}
+
+/* Counts the tasks from `first` on that are alike and have its mask. */
 static unsigned count_sharers(const struct libbind_plan *plan, unsigned first)
 {
     const struct task *a = &plan->tasks[first];
     const struct task *b = a + 1;
 
     while (b < plan->tasks + plan->task_count && same_items(plan->cpus, a->cpus, b->cpus) &&
-           same_items(plan->gpus, a->gpus, b->gpus) &&
-           same_items(plan->adapters, a->adapters, b->adapters))
+           alike(plan, a, b))
         b++;
     return (unsigned)(b - a);
 }
 
-/* Whether `b` is `a` again, on the next small mask of the same domain. */
+/* Whether `b` is `a` again, on a later mask of the same domain. */
 static bool follows(const struct libbind_plan *plan, const struct task *a, const struct task *b)
 {
     const struct core *cores = plan->node->cores;
+    unsigned domain = cores[a->cores.first].domain;
 
-    return a->cores.count == 1 && b->cores.count == 1 && a->cpus.count == b->cpus.count &&
-           b->cpus.first >= span_end(a->cpus) && !plan->keeps_cpus &&
-           cores[a->cores.first].domain == cores[b->cores.first].domain &&
-           same_items(plan->gpus, a->gpus, b->gpus) &&
-           same_items(plan->adapters, a->adapters, b->adapters);
+    return plan->task_count > FEW_TASKS && !plan->keeps_cpus &&
+           b->cpus.first >= span_end(a->cpus) && cores[b->cores.first].domain == domain &&
+           cores[span_end(b->cores) - 1].domain == domain && alike(plan, a, b);
 }
 
 static void add_field(struct text *cell, const struct libbind_plan *plan, unsigned task,
@@ -73,44 +84,79 @@ static void add_field(struct text *cell, const struct libbind_plan *plan, unsign
     free(value);
 }
 
-static void add_each(struct text *cell, const struct libbind_plan *plan, const struct task *task,
-                     unsigned sharers)
+static void take_in(struct range *range, unsigned number)
 {
-    if (!task_mask_known(plan, task))
+    range->least = !range->least || number < range->least ? number : range->least;
+    range->most = number > range->most ? number : range->most;
+}
+
+static void add_range(struct text *cell, struct range range)
+{
+    text_add(cell, "%u", range.least);
+    if (range.most > range.least)
+        text_add(cell, "-%u", range.most);
+}
+
+static void add_each(struct text *cell, const struct libbind_plan *plan, const struct task *task,
+                     struct range sizes, struct range sharers)
+{
+    if (task_mask_known(plan, task)) {
+        add_range(cell, sizes);
+        text_add(cell, " CPU%s", plural(sizes.most));
+    } else {
         text_add(cell, "as launched");
-    else
-        text_add(cell, "%u CPU%s", task->cpus.count, plural(task->cpus.count));
-    if (sharers > 1 && !plan->keeps_cpus)
-        text_add(cell, " for %u tasks", sharers);
+    }
+    if (sharers.most > 1 && !plan->keeps_cpus) {
+        text_add(cell, " for ");
+        add_range(cell, sharers);
+        text_add(cell, " tasks");
+    }
+}
+
+static void add_adapters(struct text *cell, const struct libbind_plan *plan, unsigned first,
+                         unsigned end)
+{
+    struct set named = {0};
+
+    add_field(cell, plan, first, LIBBIND_TASK_ADAPTERS);
+    for (unsigned task = first; task < end && plan->tasks[task].adapters.count == 1; task++) {
+        unsigned adapter = plan->adapters[plan->tasks[task].adapters.first];
+
+        if (task > first && !set_has(&named, adapter)) {
+            text_add(cell, " or");
+            add_field(cell, plan, task, LIBBIND_TASK_ADAPTERS);
+        }
+        set_add(&named, adapter);
+    }
 }
 
 /* Fills a row with the run of tasks that opens at `first`, and returns the task after it. */
 static unsigned fill_row(struct row *row, const struct libbind_plan *plan, unsigned first)
 {
     const struct task *task = &plan->tasks[first];
-    unsigned sharers = count_sharers(plan, first);
-    unsigned end = first + sharers;
+    unsigned end = first;
+    struct range sizes = {0};
+    struct range sharers = {0};
     struct set cpus = {0};
 
-    plan_cpu_set(plan, task->cpus, &cpus);
-    while (plan->task_count > FEW_TASKS && end < plan->task_count &&
-           follows(plan, &plan->tasks[end - 1], &plan->tasks[end]) &&
-           count_sharers(plan, end) == sharers) {
+    do {
+        unsigned count = count_sharers(plan, end);
+
         plan_cpu_set(plan, plan->tasks[end].cpus, &cpus);
-        end += sharers;
-    }
-    text_add(&row->cells[TASKS], "%u", first);
-    if (end - first > 1)
-        text_add(&row->cells[TASKS], "-%u", end - 1);
+        take_in(&sizes, plan->tasks[end].cpus.count);
+        take_in(&sharers, count);
+        end += count;
+    } while (end < plan->task_count && follows(plan, &plan->tasks[end - 1], &plan->tasks[end]));
+    add_range(&row->cells[TASKS], (struct range){first, end - 1});
     text_add_set(&row->cells[CPUS], &cpus);
-    add_each(&row->cells[EACH], plan, task, sharers);
+    add_each(&row->cells[EACH], plan, task, sizes, sharers);
     if (task->threads)
         text_add(&row->cells[THREADS], "%u", task->threads);
     add_field(&row->cells[MEMORY], plan, first, LIBBIND_TASK_MEMORY_POLICY);
     if (memory_policy(plan) != MEM_OFF)
         add_field(&row->cells[MEMORY], plan, first, LIBBIND_TASK_MEMORY_NODES);
     add_field(&row->cells[GPUS], plan, first, LIBBIND_TASK_GPUS);
-    add_field(&row->cells[ADAPTERS], plan, first, LIBBIND_TASK_ADAPTERS);
+    add_adapters(&row->cells[ADAPTERS], plan, first, end);
     return end;
 }
 

@@ -226,15 +226,16 @@ static void the_table_folds_runs_and_loses_no_task(void **state)
 
     (void)state;
     assert_string_equal(table, "20 tasks, policy auto\n"
-                               "TASKS  CPUS  EACH               THREADS  MEMORY\n"
-                               "0-5    0-1   1 CPU for 3 tasks  1        local 0\n"
-                               "6-9    2-3   1 CPU for 2 tasks  1        local 0\n"
-                               "10-15  4-5   1 CPU for 3 tasks  1        local 1\n"
-                               "16-19  6-7   1 CPU for 2 tasks  1        local 1\n"
+                               "TASKS  CPUS  EACH                 THREADS  MEMORY\n"
+                               "0-9    0-3   1 CPU for 2-3 tasks  1        local 0\n"
+                               "10-19  4-7   1 CPU for 2-3 tasks  1        local 1\n"
                                "task 0 gets OMP_NUM_THREADS=1\n"
                                "- 20 tasks outnumber 8 CPUs: 2 or 3 share each\n");
     free(table);
     planned_free(&planned);
+    ASSERT_SAYS("\n10-19  40-79  4 CPUs  2 ", "pack:2 [numa] core:20 pu:2", .tasks = 20);
+    ASSERT_SAYS("\n52-103  52-103  1 CPU  1        local 1  hsn4 or hsn5 or hsn6 or hsn7\n",
+                "aurora.xml", .tasks = 104, .policy = "smt=1");
 }
 
 int main(void)
