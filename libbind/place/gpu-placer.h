@@ -21,6 +21,12 @@ struct gpu_placer {
     unsigned *wanted;   /* and the seating of the first of them */
 };
 
+/* Tasks that share cores are on every core already. */
+static inline bool tasks_can_move(const struct placer *placer)
+{
+    return !placer->plan->keeps_cpus && placer->plan->task_count <= placer->core_count;
+}
+
 /* gpu-seating.c */
 
 /* Whether it is settled which GPUs go with which task, so that only the CPUs can move. */

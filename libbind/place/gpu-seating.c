@@ -55,6 +55,27 @@ static void sort_seatings(struct gpu_placer *gpus)
     qsort(gpus->seatings.list, gpus->seatings.count, sizeof(struct seating), by_position);
 }
 
+/* Adds up to `spare` seats to the regions that have more tasks on their cores than seats. */
+static void seat_where_placed(const struct placer *placer, struct group *regions, unsigned count,
+                              unsigned spare)
+{
+    const struct libbind_plan *plan = placer->plan;
+
+    for (struct group *region = regions; spare && region < regions + count; region++) {
+        unsigned there = 0;
+
+        if (!region->cores.count)
+            continue;
+
+        unsigned first = placer->cores[region->cores.first].core;
+        unsigned last = placer->cores[span_end(region->cores) - 1].core;
+        for (unsigned task = 0; task < plan->task_count; task++)
+            there += span_meets(plan->tasks[task].cores, (struct span){first, last - first + 1});
+        for (; spare && region->tasks < there && region->tasks < region->room; spare--)
+            region->tasks++;
+    }
+}
+
 /* Seats the tasks evenly at the first GPU of each bundle. Those left over go where the cores are
  * emptiest. */
 static int seat_evenly(struct gpu_placer *gpus, struct libbind_error **error)
@@ -76,6 +97,8 @@ static int seat_evenly(struct gpu_placer *gpus, struct libbind_error **error)
             regions[count].room += seatings->list[i].seats * (tasks / bundles + 1);
         }
     }
+    if (!tasks_can_move(gpus->placer))
+        seat_where_placed(gpus->placer, regions, count, tasks % bundles);
     deal(regions, count, tasks, false);
     for (unsigned i = 0, region = 0; i < seatings->count; region++) {
         unsigned heads = regions[region].room / (tasks / bundles + 1);
@@ -91,6 +114,27 @@ static int seat_evenly(struct gpu_placer *gpus, struct libbind_error **error)
     }
     free(regions);
     return 0;
+}
+
+static struct span cover(struct span a, struct span b)
+{
+    unsigned first = a.first < b.first ? a.first : b.first;
+    unsigned end = span_end(a) > span_end(b) ? span_end(a) : span_end(b);
+
+    return !a.count ? b : !b.count ? a : (struct span){first, end - first};
+}
+
+/* Lets the tasks that share a bundle run beside any of its GPUs. */
+static void widen_bundles(struct gpu_placer *gpus)
+{
+    struct seating *list = gpus->seatings.list;
+
+    for (unsigned i = 0; i < gpus->seatings.count; i++) {
+        struct seating *head = &list[i - i % gpus->each];
+
+        head->near = cover(head->near, list[i].near);
+        head->reach = cover(head->reach, list[i].reach);
+    }
 }
 
 static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
@@ -109,7 +153,11 @@ static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
     for (unsigned i = 0; i < count; i++)
         add_seating(gpus, plan->step_gpus[i]);
     sort_seatings(gpus);
-    return seat_evenly(gpus, error);
+    if (seat_evenly(gpus, error) < 0)
+        return -1;
+    if (gpus->holding == HOLD_SHARED)
+        widen_bundles(gpus);
+    return 0;
 }
 
 /* Fills plan.gpus and `fixed` from the launcher's lists, or for gpu=all. */

@@ -190,6 +190,13 @@ static void a_remote_gpu_is_the_nearest_left(void **state)
     planned_free(&planned);
 }
 
+static void tasks_that_share_two_gpus_use_the_cores_of_both(void **state)
+{
+    (void)state;
+    ASSERT_CPUS("0-7 8-15 16-23 24-31 32-39 40-47 48-55 56-63", "frontier.xml", .tasks = 8,
+                .policy = "smt=1,gpu=2");
+}
+
 static void assert_table_says(const char *part, struct request request)
 {
     struct planned planned = plan_request(request);
@@ -211,6 +218,7 @@ static void the_notes_give_the_true_cause(void **state)
     ASSERT_SAYS("too few for its tasks", "frontier.xml", .tasks = 2, .policy = "gpu=all");
     ASSERT_SAYS("in the memory domain of its GPUs", "frontier.xml", .tasks = 4,
                 .policy = "gpu=split,threads=1");
+    ASSERT_SAYS("every task runs beside", "frontier.xml", .tasks = 100, .policy = "gpu=split");
     ASSERT_SAYS("order=cyclic has no effect", "frontier.xml", .tasks = 8,
                 .policy = "gpu=all,order=cyclic");
     ASSERT_SAYS("8 of the 12 cores are for efficiency", "hybrid.xml", .tasks = 2);
@@ -252,6 +260,7 @@ int main(void)
         cmocka_unit_test(tasks_run_beside_their_gpus),
         cmocka_unit_test(a_size_too_large_for_a_gpus_cores_still_takes_them_in),
         cmocka_unit_test(a_remote_gpu_is_the_nearest_left),
+        cmocka_unit_test(tasks_that_share_two_gpus_use_the_cores_of_both),
         cmocka_unit_test(the_notes_give_the_true_cause),
         cmocka_unit_test(the_table_folds_runs_and_loses_no_task),
     };
