@@ -1,26 +1,78 @@
-# Runs each recipe of docs/recipes.md, with a planner in place of srun, and holds it to its table.
+# Runs each recipe of docs/recipes.md under Slurm, on a model of its node, and holds it to its table.
 # A recipe is a line that names its node, a fence of commands, and a table.
+#
+# Masks cannot be applied on a model, so the step's own table must equal that of `bind-policy plan`,
+# which gives the CPUs, memory and adapters. The variables are those that the tasks found.
 
 load ../helpers
 
-# Plans what a recipe's command would launch on $topology.
-srun() {
-    local word tasks policy='' gpus=0
-    while (($#)); do
-        word=$1
-        shift
-        case $word in
-            --ntasks-per-node=* | --nproc-per-node=*) tasks=${word#*=} ;;
-            --bind-policy=*) policy=${word#*=} ;;
-            --gpus-per-node=*) gpus=${word#*=} ;;
-            exec) policy=$1 && shift ;;
-            --exclusive | torchrun | --no-python | bind-policy | -- | ./*) ;;
-            *) fail "the test does not know '$word'" || return ;;
-        esac
+setup() {
+    unset "${!OMP_@}" "${!ZE_@}" "${!CUDA_@}" "${!ROCR_@}" "${!FI_@}" "${!MPICH_@}"
+    cd "$BATS_TEST_TMPDIR" || return
+    cat > app << 'EOF'
+#!/bin/sh
+env | sed "s/^/$SLURM_PROCID /" > "task-$SLURM_PROCID.env"
+EOF
+    chmod +x app
+    for name in analysis.py train.py torchrun; do
+        ln -s app "$name"
     done
-    # The plan is for all the node's GPUs, so the command must ask for them all.
+    PATH=$PWD:$PATH
+}
+
+teardown() {
+    stop_cluster
+}
+
+# start_node NAME SOCKETS CORES GPUS. Slurm wants a device for each GPU, but opens none.
+start_node() {
+    local gres=() number spec="Sockets=$2 CoresPerSocket=$3 ThreadsPerCore=2"
+    topology=$BUILD_DIR/tests/fixtures/$1.xml
+    if [[ $1 == *:* ]]; then
+        topology=$PWD/node.xml
+        lstopo-no-graphics --input "$1" "$topology"
+    fi
+    for ((number = 0; number < $4; number++)); do
+        ln -s /dev/null "gpu$number"
+        gres+=(-g "Name=gpu File=$PWD/gpu$number")
+    done
+    if (($4)); then
+        gres+=(-c GresTypes=gpu)
+        spec+=" Gres=gpu:$4"
+    fi
+    start_cluster -n 1 -t task/none -e "HWLOC_XMLFILE=$topology" -s "$spec" "${gres[@]}" \
+        -p "required $PLUGIN default=verbose"
+}
+
+# Prints the rows of a plan's table, from the command or from the plugin.
+rows() {
+    sed -E 's/^bind-policy: n1: //' | grep -E '^[0-9][0-9-]*  '
+}
+
+# Runs a recipe's command, and prints the plan of its tasks or of torchrun's workers.
+salloc() {
+    local word previous='' tasks policy='' workers='' workers_policy
+    for word; do
+        case $previous:$word in
+            *:--ntasks-per-node=*) tasks=${word#*=} ;;
+            *:--bind-policy=*) policy=${word#*=} ;;
+            *:--nproc-per-node=*) workers=${word#*=} ;;
+            exec:*) workers_policy=$word ;;
+        esac
+        previous=$word
+    done
+    rm -f task-*.env
+    output=$(in_cluster salloc "$@" 2>&1) || fail "the command failed" || return
+    assert_equal "$(rows <<< "$output")" \
+        "$(bind-policy plan --topology "$topology" -n "$tasks" "$policy" | rows)" >&2 || return
+    if [[ -n $workers ]]; then
+        bind-policy plan --json --topology "$topology" -n "$workers" "$workers_policy"
+        return
+    fi
     bind-policy plan --json --topology "$topology" -n "$tasks" "$policy" |
-        jq --exit-status --argjson gpus "$gpus" 'select([.tasks[].gpus[]] | unique | length == $gpus)'
+        jq --rawfile found <(grep -hE '^[0-9]+ (OMP|CUDA|ROCR|ZE|FI)_' task-*.env) '
+            reduce ($found | scan("([0-9]+) ([A-Z_]+)=(.*)")) as [$task, $name, $value]
+                (.tasks[].env = {}; .tasks[$task | tonumber].env[$name] = $value)'
 }
 
 # table_of PLAN TABLE prints the plan's values for the table's tasks and columns.
@@ -38,27 +90,52 @@ table_of() {
            | "| \(join(" | ")) |")' <<< "$1"
 }
 
-# Prints the Nth recipe, from the line that names its node to the next such line.
+# recipe NODE N prints a node's Nth recipe, from the line that names the node to the next such line.
 recipe() {
-    awk -v wanted="$1" '/^<!-- node: / { count++ } count == wanted' "$SOURCE_DIR/docs/recipes.md"
+    awk -v line="<!-- node: $1 -->" -v wanted="$2" '
+        /^<!-- node: / { inside = $0 == line && ++count == wanted }
+        inside' "$SOURCE_DIR/docs/recipes.md"
 }
 
 check_recipe() {
-    local topology commands table plan
-    topology=$(sed -n 's/^<!-- node: \(.*\) -->$/\1/p' <<< "$1")
-    [[ $topology == *:* ]] || topology=$BUILD_DIR/tests/fixtures/$topology.xml
+    local commands table plan
     commands=$(awk '/^```/ { inside = !inside; next } inside' <<< "$1")
     table=$(grep '^|' <<< "$1")
     (($(wc -l <<< "$table") > 2)) || fail "no table follows: $commands"
-    plan=$(eval "$commands") || fail "cannot plan: $commands"
+    plan=$(eval "$commands") || fail "cannot run: $commands"
     output=$commands assert_equal "$(table_of "$plan" "$table")" "$table"
 }
 
-@test "every recipe makes the layout that it states" {
-    local count
-    unset "${!OMP_@}" "${!ZE_@}" "${!CUDA_@}" "${!ROCR_@}" "${!FI_@}" "${!MPICH_@}"
-    count=$(grep -c '^```sh' "$SOURCE_DIR/docs/recipes.md")
+# check_node NAME SOCKETS CORES GPUS
+check_node() {
+    local count number
+    count=$(grep -cxF "<!-- node: $1 -->" "$SOURCE_DIR/docs/recipes.md")
+    start_node "$@"
     for number in $(seq "$count"); do
-        check_recipe "$(recipe "$number")"
+        check_recipe "$(recipe "$1" "$number")"
     done
+}
+
+CPU_NODE='pack:2 [numa] l3:4 core:8 pu:2(indexes=2*64:1*2)'
+
+@test "the recipes for Frontier and LUMI-G make their layouts" {
+    check_node frontier 1 64 8
+}
+
+@test "the recipes for a Perlmutter-like node make their layouts" {
+    check_node perlmutter 1 64 4
+}
+
+@test "the recipes for an Aurora-like node make their layouts" {
+    check_node aurora 2 52 6
+}
+
+@test "the recipes for a node without GPUs make their layouts" {
+    check_node "$CPU_NODE" 2 32 0
+}
+
+@test "every recipe is for one of those nodes" {
+    local page=$SOURCE_DIR/docs/recipes.md
+    assert_equal "$(sed -n 's/^<!-- node: \(.*\) -->$/\1/p' "$page" |
+        grep -cxF -e frontier -e perlmutter -e aurora -e "$CPU_NODE")" "$(grep -c '^```sh' "$page")"
 }
