@@ -1,17 +1,22 @@
-# What the fabric tests share. The libraries are real, and the hfi1 driver is the stand-in.
+# A one-node cluster for each file that loads this and lists its UNITS, as make_units takes them.
+# The libraries are real, and the hfi1 driver is the stand-in.
 # shellcheck disable=SC2034,SC2154 # the tests use the variables; helpers.bash sets the others
 
-# start_cluster_with_units UNIT...: n1 passes for two sockets of 8 cores, so that many jobs fit.
-start_cluster_with_units() {
+# n1 passes for two sockets of 8 cores, so that many jobs fit.
+setup_file() {
     local topology=$BATS_FILE_TMPDIR/node.xml
-    make_units "$@"
+    make_units "${UNITS[@]}"
     lstopo-no-graphics --input 'pack:2 [numa] core:8 pu:1' "$topology"
     start_cluster -n 1 -t task/none -s 'Sockets=2 CoresPerSocket=8 ThreadsPerCore=1' \
         -p "required $PLUGIN" -e HWLOC_XMLFILE="$topology" -e HFI_SYSFS_PATH="$HFI_SYSFS_PATH"
 }
 
-# In setup. Tasks that run "${HOLD[@]}" keep an endpoint until release_tasks.
-prepare_tasks() {
+teardown_file() {
+    stop_cluster
+}
+
+# Tasks that run "${HOLD[@]}" keep an endpoint until release_tasks.
+setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export FAKEHFI_LOG=$PWD/driver.log
     HOLD=(env LD_PRELOAD="$FAKEHFI" FI_PROVIDER=psm2 "$PROGRAMS/endpoints" 1 hold "$PWD/gate")
@@ -21,8 +26,7 @@ prepare_tasks() {
     flock "$gate"
 }
 
-# In teardown.
-end_jobs() {
+teardown() {
     flock --unlock "$gate"
     in_cluster scancel --full --signal=KILL --user="$EUID"
     wait_until no_job_is_left

@@ -1,24 +1,10 @@
 # Claims end with their steps, however the steps end.
-# shellcheck disable=SC2154 # prepare_tasks sets gate and steps
+# shellcheck disable=SC2034,SC2154 # fabric.bash reads UNITS, and sets gate and steps
 
 load ../helpers
 load fabric
 
-setup_file() {
-    start_cluster_with_units 4
-}
-
-teardown_file() {
-    stop_cluster
-}
-
-setup() {
-    prepare_tasks
-}
-
-teardown() {
-    end_jobs
-}
+UNITS=(4)
 
 # Ten steps that need every slot of the unit, so that one stale claim has a step refused, and one
 # context promised twice has an endpoint refused.

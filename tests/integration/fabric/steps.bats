@@ -1,23 +1,10 @@
 # Steps and jobs on a node whose one unit has 4 contexts.
+# shellcheck disable=SC2034 # fabric.bash reads UNITS
 
 load ../helpers
 load fabric
 
-setup_file() {
-    start_cluster_with_units 4
-}
-
-teardown_file() {
-    stop_cluster
-}
-
-setup() {
-    prepare_tasks
-}
-
-teardown() {
-    end_jobs
-}
+UNITS=(4)
 
 @test "13 tasks all open an endpoint with no option given" {
     start_step --overcommit -n13 "${HOLD[@]}"
@@ -76,6 +63,17 @@ teardown() {
     run in_cluster srun -n1 --bind-policy=share=3 true
     assert_failure
     assert_contains 'hfi1_0 has 0 left of 4 (4 promised to other steps'
+    release_tasks
+}
+
+@test "a step joins the spare slots of one whose ranks are its own" {
+    allocate_node
+    start_step "${IN_JOB[@]}" -n7 --bind-policy=share=3 "${HOLD[@]}"
+    await_endpoints 7
+    assert_equal "$(contexts_used)" 3
+    start_step "${IN_JOB[@]}" -n5 --bind-policy=share=3 "${HOLD[@]}"
+    await_endpoints 12
+    assert_count 12 '^OK '
     release_tasks
 }
 

@@ -1,23 +1,10 @@
 # A node with a unit of 4 contexts on one socket, one of 2 on the other, and one that is down.
+# shellcheck disable=SC2034 # fabric.bash reads UNITS
 
 load ../helpers
 load fabric
 
-setup_file() {
-    start_cluster_with_units 4:0 2:1 8:1:down
-}
-
-teardown_file() {
-    stop_cluster
-}
-
-setup() {
-    prepare_tasks
-}
-
-teardown() {
-    end_jobs
-}
+UNITS=(4:0 2:1 8:1:down)
 
 @test "tasks spill to the other unit before any shares" {
     start_step --exclusive -n6 "${HOLD[@]}"
