@@ -6,11 +6,15 @@
 #include "report.h"
 #include "state.h"
 
+#include <fcntl.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
+
+#define GUARD_NAME "ledger.lock"
 
 enum {
     STATE,
@@ -90,7 +94,22 @@ static bool check_unit(const struct libbind_node *node, const struct libbind_cla
     return true;
 }
 
-static bool check_directory(const char *directory)
+/* Every step on a node with units opens the guard, so its absence marks a wrong directory. */
+static bool check_guard(const char *directory, bool has_units)
+{
+    struct stat status;
+    int parent = open(directory, O_PATH | O_CLOEXEC);
+    bool exists = fstatat(parent, GUARD_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0;
+
+    close(parent);
+    if (exists && !S_ISREG(status.st_mode))
+        return fault(GUARD_NAME " in it is not a plain file; remove that");
+    if (!exists && has_units)
+        advise("no step has used it; the plugin's ledger is in DIR/NODENAME, for its state=DIR");
+    return true;
+}
+
+static bool check_directory(const char *directory, bool has_units)
 {
     struct stat status;
     struct statvfs filesystem;
@@ -99,23 +118,28 @@ static bool check_directory(const char *directory)
         advise("it does not exist, as before a node's first step; --state names another");
         return true;
     }
+    if (!S_ISDIR(status.st_mode))
+        return fault("it is not a directory; --state names the node's");
+    if (status.st_uid != 0 && status.st_uid != geteuid())
+        return fault("it belongs to uid %u, so the plugin will not use it; chown it to root",
+                     status.st_uid);
     if (status.st_mode & (S_IWGRP | S_IWOTH) || !(status.st_mode & S_IXOTH))
         return fault("all must be able to read it, and only its owner to write; chmod it to 755");
     if (statvfs(directory, &filesystem) == 0 &&
         (filesystem.f_flag & ST_RDONLY || (filesystem.f_blocks && filesystem.f_bfree == 0)))
         return fault("its file system is full or read-only; make room, or move it with state= in "
                      "plugstack.conf");
-    return true;
+    return check_guard(directory, has_units);
 }
 
-static bool check_ledger(const char *directory, struct libbind_claims **claims)
+static bool check_ledger(const char *directory, bool has_units, struct libbind_claims **claims)
 {
     struct libbind_error *error = NULL;
 
     printf("ledger: %s\n", directory);
-    bool well = check_directory(directory);
+    bool well = check_directory(directory, has_units);
     *claims = libbind_claims_read(directory, &error);
-    if (!*claims)
+    if (well && !*claims)
         well = fault("%s; remove that file", libbind_error_message(error));
     libbind_error_free(error);
     return well;
@@ -126,7 +150,7 @@ static bool check_fabric(const struct libbind_node *node, const char *directory)
     struct libbind_claims *claims;
     unsigned units = libbind_node_count(node, LIBBIND_PART_UNIT);
     bool has_active_unit = false;
-    bool well = check_ledger(directory, &claims);
+    bool well = check_ledger(directory, units > 0, &claims);
 
     if (units == 0)
         puts("units: none; without Omni-Path there are no contexts to budget");

@@ -5,6 +5,7 @@ load ../helpers
 setup() {
     STATE=$BATS_TEST_TMPDIR/state
     mkdir -m 755 "$STATE"
+    touch "$STATE/ledger.lock"
 }
 
 doctor() {
@@ -62,6 +63,30 @@ sys.exit(subprocess.call(sys.argv[2:]))' "$STATE/ledger-test" bind-policy doctor
     doctor
     assert_status 1
     assert_contains 'chmod it to 755'
+}
+
+@test "a place that holds no ledger is pointed out" {
+    make_units 4
+    rm "$STATE/ledger.lock"
+    doctor
+    assert_success
+    assert_contains 'no step has used it'
+    mkdir "$STATE/ledger.lock"
+    doctor
+    assert_status 1
+    assert_contains 'ledger.lock in it is not a plain file'
+    STATE=$HFI_SYSFS_PATH/nctxts doctor
+    assert_status 1
+    assert_contains 'it is not a directory'
+    refute_contains remove
+}
+
+@test "a ledger that belongs to a user is a fault" {
+    need_root "give a directory away"
+    chown nobody "$STATE"
+    doctor
+    assert_status 1
+    assert_contains 'chown it to root'
 }
 
 @test "a plugin for another release, or none at the given path, is a fault" {
