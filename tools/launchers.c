@@ -164,6 +164,7 @@ static const struct launcher launchers[] = {
         .name = "Hydra",
         .local_rank = "MPI_LOCALRANKID",
         .rank = "PMI_RANK",
+        .other_rank = "PMI_ID", /* under -pmi-port */
         .local_count = "MPI_LOCALNRANKS",
         .count = "PMI_SIZE",
         .step = {"I_MPI_HYDRA_UUID"},
@@ -206,13 +207,41 @@ static const struct launcher launchers[] = {
     },
 };
 
+static const char *rank_variable(const struct launcher *launcher)
+{
+    return launcher->other_rank && !getenv(launcher->rank) ? launcher->other_rank : launcher->rank;
+}
+
+static bool are_equal(const char *variable, const char *other)
+{
+    unsigned first;
+    unsigned second;
+    return number_variable(variable, &first) && number_variable(other, &second) && first == second;
+}
+
+/* A wrapper script often repeats its launcher's numbers under the names that its program reads, as
+ * LOCAL_RANK=$SLURM_LOCALID does for PyTorch. A count must agree too, or the first task of a real
+ * inner launcher would pass for a copy. */
+static bool is_copy(const struct launcher *copy)
+{
+    unsigned count;
+    bool counts =
+        number_variable(copy->count, &count) || number_variable(copy->local_count, &count);
+    for (const struct launcher *each = copy + 1; each < launchers + COUNT(launchers); each++)
+        if (are_equal(copy->local_rank, each->local_rank) &&
+            are_equal(rank_variable(copy), rank_variable(each)) &&
+            (!counts || are_equal(copy->count, each->count)))
+            return true;
+    return false;
+}
+
 /* Returns the nearest ancestor that lacks this task's variables, and so gave them to it. */
 static pid_t find_giver(const struct launcher *launcher, bool local, unsigned *distance)
 {
     const char *const names[] = {
         local ? launcher->local_rank : NULL,
         local ? launcher->local_count : NULL,
-        launcher->rank,
+        rank_variable(launcher),
         launcher->count,
         launcher->step[0],
         launcher->step[1],
@@ -244,14 +273,15 @@ static struct launch find_innermost(bool local)
     struct launch launch = {0};
     unsigned nearest = UINT_MAX;
     for (const struct launcher *each = launchers; each < launchers + COUNT(launchers); each++) {
-        if (!getenv(each->local_rank) || !getenv(each->rank))
+        if (!getenv(each->local_rank) || !getenv(rank_variable(each)))
             continue;
         unsigned distance;
         pid_t giver = find_giver(each, local, &distance);
         bool in_sight = process_is_named(giver, each->process);
         /* A daemon such as slurmstepd gives an outer launcher's variables along with its own. */
         distance = 2 * distance + !in_sight;
-        if (distance >= nearest || (local && is_ours(each->local_rank, giver)))
+        if (distance >= nearest || (local && is_ours(each->local_rank, giver)) ||
+            (!in_sight && is_copy(each)))
             continue;
         nearest = distance;
         launch = (struct launch){each, in_sight ? giver : 0};
@@ -267,7 +297,7 @@ struct launch launch_find(void)
 const char *launch_rank(void)
 {
     const struct launcher *launcher = find_innermost(false).launcher;
-    return launcher ? getenv(launcher->rank) : NULL;
+    return launcher ? getenv(rank_variable(launcher)) : NULL;
 }
 
 int launch_disown_variables(const struct launch *launch)

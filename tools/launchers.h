@@ -18,6 +18,7 @@ struct launcher {
     /* Variables. A task of this launcher has the first two. */
     const char *local_rank;
     const char *rank;
+    const char *other_rank;               /* stands for `rank` in some modes; NULL if none does */
     const char *local_count;              /* NULL if there is none */
     const char *count;                    /* of the tasks on all nodes; likewise */
     const char *size;                     /* CPUs for each task; likewise */

@@ -73,6 +73,27 @@ assert_task() {
     assert_even "$MANY"
 }
 
+@test "Hydra is known under -pmi-port, which sets no PMI_RANK" {
+    need_command mpirun.mpich
+    run mpich -pmi-port -n "$MANY" bind-policy exec -- "${MASK[@]}"
+    assert_even "$MANY"
+    run mpich -pmi-port -n 2 bind-policy show
+    assert_count 1 ' rank=1 '
+}
+
+@test "a wrapper that copies its launcher's numbers for PyTorch is not taken for torchrun" {
+    need_command mpirun.mpich
+    for counts in '' 'WORLD_SIZE=$PMI_SIZE' 'WORLD_SIZE=$PMI_SIZE LOCAL_WORLD_SIZE=$PMI_SIZE'; do
+        run mpich -bind-to user:0 -n "$MANY" sh -c \
+            'LOCAL_RANK=$MPI_LOCALRANKID RANK=$PMI_RANK '"$counts"' bind-policy exec -- "$@"; exit' \
+            sh "${MASK[@]}"
+        assert_even "$MANY"
+    done
+    # The first of three real workers repeats its outer task's numbers by chance.
+    assert_task 0 3 LOCAL_RANK=0 RANK=0 {LOCAL_,}WORLD_SIZE=3 \
+        MPI_LOCALRANKID=0 PMI_RANK=0 MPI_LOCALNRANKS=1 PMI_SIZE=1
+}
+
 # open_endpoints LAUNCHER POLICY: 13 ranks each keep an endpoint until all have tried for one.
 open_endpoints() {
     local lock
@@ -223,6 +244,8 @@ END
         assert_contains "$expected"
     done << 'END'
 must follow '--'|bind-policy exec
+must follow '--'|bind-policy exec env -i
+did you mean --cpus|bind-policy exec auto --cups 0 --
 threads|bind-policy exec thread=2 --
 --local-rank N|bind-policy exec -n 2 --
 past the last task, 1|bind-policy exec -n 2 -r 2 --
