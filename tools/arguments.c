@@ -107,6 +107,26 @@ static void print_help(const struct syntax *syntax)
         puts("\n'bind-policy plan help' lists the words of a policy.");
 }
 
+static int refuse_command(const struct syntax *syntax)
+{
+    return report(STATUS_INVALID, "the command must follow '--'; usage: bind-policy %s",
+                  syntax->synopsis);
+}
+
+static bool has_separator(char **argv)
+{
+    while (*argv && strcmp(*argv, "--") != 0)
+        argv++;
+    return *argv != NULL;
+}
+
+/* Returns the policy in an argument that was copied from srun's command line, or NULL. */
+static const char *srun_policy(const char *word)
+{
+    static const char option[] = "--bind-policy=";
+    return strncmp(word, option, strlen(option)) == 0 ? word + strlen(option) : NULL;
+}
+
 /* `word` is the argument that getopt stopped at. */
 static int refuse_option(const struct syntax *syntax, const char *word)
 {
@@ -133,6 +153,10 @@ static int add_operand(const struct syntax *syntax, struct arguments *arguments,
     if (!syntax->takes_policy)
         return report(STATUS_INVALID, "unexpected '%s'; usage: bind-policy %s", word,
                       syntax->synopsis);
+    unsigned tasks;
+    if (!arguments->words && parse_number(word, &tasks))
+        return report(STATUS_INVALID, "'%s' is not a policy; for that many tasks, give -n %u", word,
+                      tasks);
     char *before = arguments->words;
     char *joined;
     if (asprintf(&joined, "%s%s%s", before ? before : "", before ? "," : "", word) < 0)
@@ -168,10 +192,15 @@ static int parse(const struct syntax *syntax, int argc, char **argv, struct argu
         if (key == -1)
             break;
         int index = find_option(syntax, key);
+        const char *value = optarg ? optarg : "";
         if (index >= 0)
-            arguments->values[index] = optarg ? optarg : "";
+            arguments->values[index] = value;
         else if (key == OPERAND)
-            status = add_operand(syntax, arguments, optarg);
+            status = add_operand(syntax, arguments, value);
+        else if (syntax->takes_policy && srun_policy(word))
+            status = add_operand(syntax, arguments, srun_policy(word));
+        else if (syntax->takes_command && arguments->words && !has_separator(argv))
+            status = refuse_command(syntax); /* the option is the command's own */
         else
             status = refuse_option(syntax, word);
     }
@@ -191,8 +220,7 @@ static int run_with_policy(const struct syntax *syntax, struct arguments *argume
     /* This comes first, since a command without its "--" is also a wrong policy. */
     if (syntax->takes_command && !(arguments->command && arguments->command[0])) {
         libbind_error_free(error);
-        return report(STATUS_INVALID, "the command must follow '--'; usage: bind-policy %s",
-                      syntax->synopsis);
+        return refuse_command(syntax);
     }
     return arguments->policy ? run(arguments) : report_error(error);
 }

@@ -66,6 +66,7 @@ setup() {
     assert_equal "$(completions 'bind-policy plan --cpu')" '--cpus-per-task --cpus'
     assert_equal "$(completions 'bind-policy exec --l')" --local-rank
     assert_equal "$(completions 'bind-policy plan --topology no')" node.xml
+    assert_equal "$(completions 'bind-policy doctor --plugin no')" node.xml
     assert_equal "$(completions 'bind-policy plan -n ')" ''
     assert_equal "$(completions 'bind-policy show ')" ''
     assert_equal "$(completions 'bind-policy exec auto -- mapfil')" mapfile

@@ -158,3 +158,13 @@ print(os.wait4(os.spawnvp(os.P_NOWAIT, "sh", sys.argv[1:]), 0)[2].ru_maxrss)' \
         assert_output 'bind-policy: cannot write the output: No space left on device'
     done
 }
+
+@test "a policy may be copied from srun's command line, and a bare count is pointed to -n" {
+    assert_equal "$(bind-policy plan --bind-policy=smt=1,mem=bind)" "$(bind-policy plan smt=1,mem=bind)"
+    for count in 4 '-np 4'; do
+        # shellcheck disable=SC2086
+        run bind-policy plan $count
+        assert_status 2
+        assert_contains 'give -n 4'
+    done
+}
