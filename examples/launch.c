@@ -52,14 +52,30 @@ static int start_task(const struct libbind_plan *plan, unsigned task, char **com
     return child < 0 ? -1 : 0;
 }
 
-static int run_tasks(const struct libbind_plan *plan, char **command, struct libbind_error **error)
+/* Prints and frees a text from the library, which is NULL after an error. */
+static int print(FILE *stream, char *text)
 {
+    int result = text && fputs(text, stream) >= 0 ? 0 : -1;
+    free(text);
+    return result;
+}
+
+/* The library prints nothing itself. */
+static int explain(const struct libbind_plan *plan, const struct libbind_policy *policy,
+                   struct libbind_error **error)
+{
+    if (libbind_policy_flags(policy) & LIBBIND_POLICY_VERBOSE)
+        return print(stderr, libbind_plan_table(plan, error));
     enum libbind_note kind;
     const char *note;
     for (unsigned i = 0; (note = libbind_plan_note(plan, i, &kind)); i++)
         if (kind == LIBBIND_NOTE_WARNING)
             fprintf(stderr, "launch: %s\n", note);
+    return 0;
+}
 
+static int run_tasks(const struct libbind_plan *plan, char **command, struct libbind_error **error)
+{
     int result = 0;
     for (unsigned task = 0; result == 0 && task < libbind_plan_tasks(plan); task++)
         result = start_task(plan, task, command, error);
@@ -69,21 +85,35 @@ static int run_tasks(const struct libbind_plan *plan, char **command, struct lib
     return result;
 }
 
-static int launch(const char *text, unsigned tasks, char **command, struct libbind_error **error)
+/* The name gives the tasks a fabric key that no other step on the node has. */
+static int describe_step(struct libbind_step *step, const char *program,
+                         struct libbind_error **error)
 {
-    struct libbind_policy *policy = libbind_policy_parse(NULL, text, error);
-    struct libbind_node *node = policy ? libbind_node_discover(NULL, error) : NULL;
+    char name[sizeof "launch-2147483647"];
+    snprintf(name, sizeof name, "launch-%d", getpid());
+    if (libbind_step_inherit(step, error) ||
+        libbind_step_set_text(step, LIBBIND_STEP_NAME, name, error) ||
+        libbind_step_set_text(step, LIBBIND_STEP_PROGRAM, program, error))
+        return -1;
+    return libbind_step_set_number(step, LIBBIND_STEP_NODES, 1, error);
+}
+
+static int launch(const struct libbind_policy *policy, unsigned tasks, char **command,
+                  struct libbind_error **error)
+{
+    if (libbind_policy_flags(policy) & LIBBIND_POLICY_HELP)
+        return print(stdout, libbind_policy_help(error));
+
+    struct libbind_node *node = libbind_node_discover(NULL, error);
     struct libbind_step *step = node ? libbind_step_new(tasks, error) : NULL;
     struct libbind_plan *plan = NULL;
-    if (step && libbind_step_inherit(step, error) == 0 &&
-        libbind_step_set_text(step, LIBBIND_STEP_PROGRAM, command[0], error) == 0)
+    if (step && describe_step(step, command[0], error) == 0)
         plan = libbind_plan_new(node, policy, step, error);
 
-    int result = plan ? run_tasks(plan, command, error) : -1;
+    int result = plan && explain(plan, policy, error) == 0 ? run_tasks(plan, command, error) : -1;
     libbind_plan_free(plan);
     libbind_step_free(step);
     libbind_node_free(node);
-    libbind_policy_free(policy);
     return result;
 }
 
@@ -95,10 +125,14 @@ int main(int argc, char **argv)
         fputs("Usage: launch POLICY TASKS COMMAND [ARGUMENT...]\n", stderr);
         return EXIT_FAILURE;
     }
+    unsetenv("LAUNCH_RANK"); /* an outer launch's */
+
     struct libbind_error *error = NULL;
-    int result = launch(argv[1], (unsigned)tasks, argv + 3, &error);
+    struct libbind_policy *policy = libbind_policy_parse(NULL, argv[1], &error);
+    int result = policy ? launch(policy, (unsigned)tasks, argv + 3, &error) : -1;
     if (error)
         fprintf(stderr, "launch: %s\n", libbind_error_message(error));
     libbind_error_free(error);
+    libbind_policy_free(policy);
     return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -32,6 +32,17 @@ setup() {
     assert_failure
 }
 
+@test "the example nests, explains itself, and gives a sharing step a key of its own" {
+    launch=$BUILD_DIR/examples/launch
+    assert_equal "$("$launch" auto 1 "$launch" auto 2 printenv LAUNCH_RANK | sort | xargs)" '0 1'
+    assert_equal "$("$launch" help 1 false)" "$(bind-policy plan help)"
+    assert_equal "$("$launch" verbose 2 true 2>&1)" "$(bind-policy plan -n 2 verbose)"
+    make_units 4
+    run "$launch" auto 13 printenv FI_PSM2_UUID
+    assert_count 13 "^${lines[0]}\$"
+    [[ $("$launch" auto 13 printenv FI_PSM2_UUID) != "$output" ]]
+}
+
 @test "the example links with the installed shared library" {
     cc -D_GNU_SOURCE -o launch "$EXAMPLE" $(pkg-config --cflags --libs libbind)
     readelf --dynamic launch | grep -qF '[libbind.so.0]'
