@@ -20,8 +20,8 @@ bind-policy - plan, apply and check the binding of a step's tasks
 
 *bind-policy* uses the same planner as *srun --bind-policy*. _POLICY_ is written
 in the language of *bind-policy*(7), as one argument or several, and is *auto*
-if left out. Options may stand before or after it. Every command takes *-h* or
-*--help*.
+if left out. It may also be written as for srun, *--bind-policy=*_POLICY_.
+Options may stand before or after it. Every command takes *-h* or *--help*.
 
 The site's defaults in plugstack.conf are not read. To see a job's plan at such
 a site, give the site's words first.
@@ -49,7 +49,8 @@ environment stands for the job's.
 	The step's CPUs, by OS number, such as 0-3,8. The step keeps every GPU.
 
 *--gpus* _LIST_
-	The step's GPUs, counting the node's from 0.
+	The step's GPUs, counting the node's from 0. Unlike srun's option it is not a
+	count: four GPUs are 0-3.
 
 *--adapters* _NAMES_
 	Use only these fabric adapters: names or shell patterns, separated by commas.
@@ -91,35 +92,41 @@ for the node and takes its own part. The node's first task prints the plan's
 warnings, or with *verbose* the whole plan, on standard error.
 
 The task's number and the node's count come from the innermost of these
-launchers, as the process tree shows it:
+launchers, as the process tree shows it. A launcher is recognised by its first
+variable together with the one in brackets, the rank over all nodes.
 
 *Open MPI*
-	OMPI_COMM_WORLD_LOCAL_RANK and OMPI_COMM_WORLD_LOCAL_SIZE.
+	OMPI_COMM_WORLD_LOCAL_RANK and OMPI_COMM_WORLD_LOCAL_SIZE
+	(OMPI_COMM_WORLD_RANK).
 
 *Hydra* (MPICH and Intel MPI)
-	MPI_LOCALRANKID and MPI_LOCALNRANKS, unless libbind set them.
+	MPI_LOCALRANKID and MPI_LOCALNRANKS (PMI_RANK or PMI_ID), unless libbind set
+	them.
 
 *Flux*
-	FLUX_TASK_LOCAL_ID, and FLUX_JOB_SIZE on one node. On several nodes each task
-	asks *flux job taskmap*, unless *-n* is given.
+	FLUX_TASK_LOCAL_ID, and FLUX_JOB_SIZE on one node (FLUX_TASK_RANK). On several
+	nodes each task asks *flux job taskmap*, unless *-n* is given.
 
 *PALS*
-	PALS_LOCAL_RANKID and PALS_LOCAL_SIZE.
+	PALS_LOCAL_RANKID and PALS_LOCAL_SIZE (PALS_RANKID).
 
 *torchrun*
-	LOCAL_RANK and LOCAL_WORLD_SIZE.
+	LOCAL_RANK and LOCAL_WORLD_SIZE (RANK).
 
 *Slurm*
-	SLURM_LOCALID and SLURM_GTIDS. A batch script is one task. SLURM_CPUS_PER_TASK
-	gives the size, if the step's CPUs hold it.
+	SLURM_LOCALID and SLURM_GTIDS (SLURM_PROCID). A batch script is one task.
+	SLURM_CPUS_PER_TASK gives the size, if the step's CPUs hold it.
 
-With no launcher the step is one task. The options override what is found:
+A script that only repeats its launcher's numbers in another's variables, as
+LOCAL_RANK=$SLURM_LOCALID does, is not a launcher. With no launcher the step is
+one task. The options override what is found:
 
 *-n*, *--ntasks* _N_
 	The tasks on this node.
 
 *-r*, *--local-rank* _N_
-	This task's number among them, from 0. No launcher is then looked for.
+	This task's number among them, from 0. No launcher is then looked for, so
+	give *-n* too. The step's CPUs are this task's own, unless *--cpus* is given.
 
 *-c*, *--cpus-per-task* _N_
 	The CPUs for each task.

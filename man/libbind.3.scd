@@ -119,14 +119,15 @@ A _list_ is in the kernel's form, such as 0-3,8.
 	Copies the job's environment. The plan keeps the variables that the user set.
 
 *libbind_step_set_text*(_step_, _field_, _value_, _error_)
-	Sets one of these:
+	Sets one of these, or with NULL restores its default:
 
 	- *LIBBIND_STEP_CPUS*, *LIBBIND_STEP_MEMORY*: the lists of the step's CPUs and
 	  NUMA nodes, by OS number.
 	- *LIBBIND_STEP_GPUS*: the list of its GPUs, counting the node's from 0; empty
 	  for none.
 	- *LIBBIND_STEP_NAME*: the same on all the step's nodes, and unlike any other
-	  step's. The fabric key is made from it.
+	  step's. The fabric key is made from it; without a name the step gets none of
+	  its own.
 	- *LIBBIND_STEP_PROGRAM*: what the tasks run. Another launcher gets no thread or
 	  rank variables unless the policy asks.
 	- *LIBBIND_STEP_LAUNCHERS*: more programs that are launchers, separated by
@@ -149,10 +150,10 @@ A _list_ is in the kernel's form, such as 0-3,8.
 
 *libbind_step_set_task_cpus*(_step_, _task_, _cpus_, _error_)
 	Gives the list of CPUs that the user bound a task to. The rest of the plan fits
-	round it.
+	round it. Implies *LIBBIND_STEP_KEEP_CPUS*.
 
 *libbind_step_set_task_gpus*(_step_, _task_, _gpus_, _error_)
-	Does the same for its GPUs.
+	Does the same for its GPUs, and implies *LIBBIND_STEP_KEEP_GPUS*.
 
 *libbind_step_set_claims*(_step_, _claims_)
 	Plans the step round what other steps were promised. _claims_ is borrowed.
@@ -178,7 +179,8 @@ A _list_ is in the kernel's form, such as 0-3,8.
 
 *libbind_plan_variables*(_plan_, _task_, _error_)
 	Returns only the changes, likewise: NAME=VALUE sets a variable, and a bare NAME
-	removes one.
+	removes one. Under *avoid=* and *fabric=tcp* both functions read the job's
+	Open MPI parameter files, so a privileged launcher calls them as the user.
 
 *libbind_plan_tasks*(_plan_)
 	Returns the number of tasks.
