@@ -37,7 +37,7 @@ bool fabric_has_streams(const struct fi_fabric_attr *attr)
            attr->api_version >= SST_API;
 }
 
-/* What SST 2.10 to 2.12 all ask for. psm2 gives neither this progress nor these keys unasked. */
+/* What SST 2.10 to 2.12 all ask for. libfabric 2 gives this progress even unasked. */
 static bool is_sst(const struct fabric *fabric, const struct fi_info *info)
 {
     return fabric->fid.api_version == SST_API && (info->caps & SST_CAPS) == SST_CAPS &&

@@ -79,14 +79,21 @@ static void message_endpoints_work_beside_a_stream(void **state)
 /* Each differs from SST's request in one thing. */
 static void messages_and_rma_at_ssts_version_work(void **state)
 {
-    struct fi_info *hints[] = {stream_hints(), stream_hints(), stream_hints()};
+    struct fi_info *hints = stream_hints();
 
     (void)state;
-    hints[0]->domain_attr->control_progress = FI_PROGRESS_UNSPEC;
-    hints[1]->domain_attr->mr_mode = 0;
-    hints[2]->caps &= ~FI_REMOTE_WRITE;
-    for (size_t i = 0; i < sizeof(hints) / sizeof(*hints); i++)
-        exchange_a_message(stream_find(SST_API, hints[i]));
+    hints->domain_attr->mr_mode = 0;
+    exchange_a_message(stream_find(SST_API, hints));
+
+    hints = stream_hints();
+    hints->caps &= ~FI_REMOTE_WRITE;
+    exchange_a_message(stream_find(SST_API, hints));
+
+    if (fi_version() < FI_VERSION(2, 0)) {
+        hints = stream_hints();
+        hints->domain_attr->control_progress = FI_PROGRESS_UNSPEC;
+        exchange_a_message(stream_find(SST_API, hints));
+    }
 }
 
 static bool opens_multiplexed(struct fi_info *info)
@@ -105,6 +112,22 @@ static void only_psm2_rma_is_multiplexed(void **state)
     assert_true(opens_multiplexed(find(FI_VERSION(1, 9), "psm2", FI_RMA)));
     assert_false(opens_multiplexed(find(FI_VERSION(1, 9), "psm2", FI_RMA | FI_ATOMIC)));
     assert_false(opens_multiplexed(find(SST_API, "shm", FI_RMA)));
+}
+
+/* At SST's API version, which Open MPI 4 also asks for. */
+static void mpi_libraries_get_real_endpoints(void **state)
+{
+    static const uint64_t requests[] = {
+        FI_TAGGED | FI_DIRECTED_RECV,            /* Open MPI's mtl/ofi */
+        FI_RMA | FI_ATOMIC,                      /* its btl/ofi, one-sided */
+        FI_MSG,                                  /* two-sided */
+        FI_MSG | FI_RMA | FI_ATOMIC,             /* both */
+        FI_MSG | FI_RMA | FI_TAGGED | FI_ATOMIC, /* MPICH's ch4:ofi */
+    };
+
+    (void)state;
+    for (size_t i = 0; i < sizeof(requests) / sizeof(*requests); i++)
+        assert_false(opens_multiplexed(find(SST_API, "psm2", requests[i])));
 }
 
 static void sst_2_11_is_multiplexed(void **state)
@@ -162,6 +185,7 @@ int run_others(void)
         cmocka_unit_test(message_endpoints_work_beside_a_stream),
         cmocka_unit_test(messages_and_rma_at_ssts_version_work),
         cmocka_unit_test(only_psm2_rma_is_multiplexed),
+        cmocka_unit_test(mpi_libraries_get_real_endpoints),
         cmocka_unit_test(sst_2_11_is_multiplexed),
         cmocka_unit_test(the_first_abi_reaches_the_first_abi),
         cmocka_unit_test(fi_fabric2_exists_only_where_libfabric_has_it),
