@@ -30,7 +30,7 @@ static int close_mr(struct fid *fid)
 
 static int bind_mr(struct fid *fid, struct fid *other, uint64_t flags UNUSED)
 {
-    const struct endpoint *endpoint = endpoint_of(other);
+    const struct endpoint *endpoint = other ? endpoint_of(other) : NULL;
 
     return endpoint && endpoint->unit == OWNER(fid, struct mr, fid.fid)->unit ? 0 : -FI_EINVAL;
 }

@@ -181,6 +181,7 @@ static void check_region(int mr_mode, uint64_t base, int second_registration)
     for (size_t i = 0; i < LONG; i++)
         sent[i] = pattern_byte(contact.seed, i);
     assert_int_equal(fi_mr_reg(owner.domain, sent, LONG, FI_REMOTE_READ, 0, 0, 0, &mr, NULL), 0);
+    assert_int_equal(fi_mr_bind(mr, NULL, 0), -FI_EINVAL);
     assert_int_equal(fi_mr_bind(mr, &owner.endpoint->fid, 0), 0);
     assert_int_equal(fi_mr_enable(mr), 0);
     assert_int_equal(fi_mr_reg(owner.domain, got, LONG, FI_REMOTE_READ, 0, 0, 0, &second, NULL),
