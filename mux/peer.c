@@ -69,7 +69,7 @@ static void bury(struct peer *peer)
         return;
     peer->state = PEER_DEAD;
     transfers_fail(peer, FI_EHOSTDOWN);
-    if (peer->dialled && peer->generation > 0)
+    if (peer->generation > 0)
         segment_unmap(segment_alias(peer->epid, peer->generation));
 }
 
@@ -134,7 +134,7 @@ static struct peer *replace_peer(struct peer **slot, const struct peer *model)
 
     if (!peer)
         return NULL;
-    peer->generation = old->generation + old->dialled;
+    peer->successor = old->successor || old->dialled;
     *slot = peer;
     bury(old);
     old->superseded = true;
@@ -174,21 +174,24 @@ struct peer *peer_find(struct unit *unit, psm2_epid_t epid)
 
 static bool connect_local(struct peer *peer)
 {
-    struct unit *unit = peer->unit;
+    /* Counted over all units, since an alias must name one mapping of the process. */
+    static _Atomic uint64_t connections;
 
     if (peer->segment.pid == 0 || segment_is_dead(&peer->segment, peer->epid))
         return false;
     if (!peer->dialled) {
-        if (unit->local_connections == MOST_LOCAL_CONNECTIONS) {
+        uint64_t number = ++connections;
+
+        if (number > MOST_LOCAL_CONNECTIONS) {
             SAY_ONCE("libpsm2 has no room for more than %d writers on the reader's own node. "
                      "Restart the reader.",
                      MOST_LOCAL_CONNECTIONS);
             return false;
         }
-        unit->local_connections++;
+        peer->generation = peer->successor ? number : 0;
         peer->dialled = true;
     }
-    return segment_connect(&unit->psm, peer->epid, peer->generation);
+    return segment_connect(&peer->unit->psm, peer->epid, peer->generation);
 }
 
 static void connect_peer(struct peer *peer)

@@ -27,8 +27,9 @@ struct peer {
 
     bool local; /* on this node; the rest of this group is only for those */
     bool dialled;
+    bool successor; /* libpsm2 knows an earlier process by this epid */
     bool superseded;
-    uint16_t generation;
+    uint16_t generation; /* of its alias, once dialled */
     struct segment segment;
     int64_t trusted_until;
 

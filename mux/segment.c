@@ -104,6 +104,8 @@ bool segment_connect(const struct psm *psm, psm2_epid_t epid, uint16_t generatio
     unlink(alias_path.text);
     bool connected = link(path.text, alias_path.text) == 0 && psm_connect(psm, alias, NULL);
     unlink(alias_path.text);
+    /* Closing is not enough if another thread has forked meanwhile. */
+    flock(fd, LOCK_UN);
     close(fd);
     return connected;
 }

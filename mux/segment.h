@@ -32,7 +32,7 @@ psm2_epid_t segment_alias(psm2_epid_t epid, uint16_t generation);
 /* psm_connect() to the epid's segment, under a generation's alias. */
 bool segment_connect(const struct psm *psm, psm2_epid_t epid, uint16_t generation);
 
-/* Gives back the 6 MB that libpsm2 mapped for an alias whose process is dead. */
+/* Gives back the megabytes that libpsm2 mapped for an alias whose process is dead. */
 void segment_unmap(psm2_epid_t alias);
 
 #endif

@@ -27,7 +27,6 @@ struct unit {
     size_t endpoints;
     uint64_t keys_given;
     uint64_t av_epoch; /* addresses from an earlier one are void */
-    unsigned local_connections;
 
     void *peers;                /* a tsearch(3) tree, by epid */
     LIST_HEAD(, peer) busy;     /* peers with transfers */

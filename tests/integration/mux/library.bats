@@ -42,7 +42,8 @@ contexts_taken() {
     make_units 4 4
     run mux_tests "" units
     assert_success
-    assert_equal "$(grep -o 'unit=.' "$FAKEHFI_LOG" | sort | xargs)" "unit=0 unit=1"
+    # The last three are writers.
+    assert_equal "$(grep -o 'unit=.' "$FAKEHFI_LOG" | xargs)" "unit=0 unit=1 unit=0 unit=0 unit=0"
 }
 
 @test "a further stream costs no thread, no descriptor and under 64 KiB, and gives it back" {
