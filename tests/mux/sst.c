@@ -4,6 +4,8 @@
  * streams open at once and checks every value. Streams meet in the current directory. Selections
  * are locked, which starts push mode where SST_DP_PRELOAD allows it.
  *
+ * With ROUNDS=N in the environment, all streams are closed and opened afresh until N have run.
+ *
  * Built WITH_MPI, each also exchanges long messages round its step's ranks between SST's steps. */
 #include <adios2_c.h>
 #include <err.h>
@@ -30,6 +32,7 @@ struct stream {
 };
 
 static double values[LONGEST];
+static int round_number;
 
 /* One packet, several, or a rendezvous. */
 static size_t length_of(int writer)
@@ -72,10 +75,10 @@ static void use_mpi(int step)
 
 static struct stream open_stream(adios2_adios *adios, int writer, adios2_mode mode)
 {
-    char name[sizeof("stream-2147483648")];
+    char name[sizeof("stream-2147483648.-2147483648")];
     struct stream stream;
 
-    snprintf(name, sizeof(name), "stream%d", writer);
+    snprintf(name, sizeof(name), "stream%d.%d", writer, round_number);
     stream.io = adios2_declare_io(adios, name);
     check(adios2_set_engine(stream.io, "SST"), "set_engine", writer);
     check(adios2_set_parameters(stream.io, PARAMETERS), "set_parameters", writer);
@@ -153,10 +156,16 @@ static bool read_streams(adios2_adios *adios, int first, int count)
     return wrong == 0;
 }
 
+static int number_in(const char *variable, int otherwise)
+{
+    const char *text = getenv(variable);
+
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
 int main(int argc, char **argv)
 {
-    const char *task_text = getenv("SLURM_PROCID");
-    int task = task_text ? (int)strtol(task_text, NULL, 10) : 0;
+    int task = number_in("SLURM_PROCID", 0);
     int count = argc == 3 && strcmp(argv[1], "reader") == 0 ? (int)strtol(argv[2], NULL, 10) : 0;
     bool right = true;
 
@@ -166,10 +175,12 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
 #endif
     adios2_adios *adios = adios2_init_serial();
-    if (count > 0)
-        right = read_streams(adios, task * count, count);
-    else
-        write_stream(adios, task);
+    for (; round_number < number_in("ROUNDS", 1); round_number++) {
+        if (count > 0)
+            right &= read_streams(adios, task * count, count);
+        else
+            write_stream(adios, task);
+    }
     adios2_finalize(adios);
 #ifdef WITH_MPI
     MPI_Finalize();

@@ -85,7 +85,17 @@ assert_all_on_rdma() {
     assert_writers_succeed
 }
 
-@test "so does a Python reader, asked for push mode" {
+@test "writers can close their streams and open new ones" {
+    ROUNDS=3 WRITERS=3 start_writers off "$MUX_TESTS/sst"
+    ROUNDS=3 run reader --bind-policy=streams=3 "$MUX_TESTS/sst" reader 3
+    assert_success
+    assert_count 3 "^OK 3 streams x 4 steps, 0 wrong values"
+    assert_count 9 'Selecting DataPlane "rdma"'
+    assert_contexts_taken 1
+    assert_writers_succeed
+}
+
+@test "a Python reader reads every value right, even when asked for push mode" {
     start_writers off "$MUX_TESTS/sst"
     SST_DP_PRELOAD=yes run reader --bind-policy="streams=$WRITERS" \
         python3 "$SOURCE_DIR/tests/mux/load.py" "$MUX_TESTS/libsst.so" reader "$WRITERS"
