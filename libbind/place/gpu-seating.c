@@ -168,10 +168,10 @@ static void fix_gpus(struct gpu_placer *gpus)
 
     for (unsigned i = 0; i < (lists->spans ? lists->count : plan->step_gpu_count); i++)
         plan->gpus[i] = lists->spans ? lists->numbers[i] : plan->step_gpus[i];
-    for (unsigned task = 0; task < plan->task_count; task++) {
-        struct span list =
-            lists->spans ? lists->spans[task] : (struct span){task % plan->step_gpu_count, 1};
+    for (unsigned task = 0, turn = 0; task < plan->task_count; task++) {
+        struct span list = lists->spans ? lists->spans[task] : (struct span){turn, 1};
 
+        turn = turn + 1 < plan->step_gpu_count ? turn + 1 : 0;
         while (list.count && plan->gpus[span_end(list) - 1] >= plan->node->gpu_count)
             list.count--;
         gpus->fixed[task] = list;
