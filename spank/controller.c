@@ -119,7 +119,7 @@ void controller_end_step(const struct job *job)
             kill_step(component->het_job_id + component->het_job_offset, job->step);
         }
         slurm_free_job_info_msg(components);
-    } else if (job->heterogeneous || job->nodes > 1) {
+    } else {
         kill_step(job->id, job->step);
     }
 }

@@ -9,5 +9,5 @@ void controller_declaration(const char *directory, struct declaration *declarati
 /* Drops what is kept for the nodes under `state`. A new declaration needs slurmd restarted. */
 void controller_forget(const char *state);
 
-/* Ends the step on its other nodes, where Slurm would leave its tasks waiting for ours. */
+/* Ends the step on all its nodes, in every component. */
 void controller_end_step(const struct job *job);

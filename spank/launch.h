@@ -5,14 +5,23 @@
 #include "job.h"
 #include "site.h"
 
+#include <stdatomic.h>
+
 /* What the site and the job want. */
 struct request {
     struct libbind_policy *policy;
-    bool asks;      /* the job gave words of its own, so a failure is a refusal */
+    bool given;     /* the job gave a word, if only `verbose` */
+    bool asks;      /* it gave one that changes the plan */
     bool asks_gpus; /* gpu= is among them */
     bool off;
     bool verbose;
     bool wrong; /* the job's words do not parse */
+};
+
+/* Shared by slurmstepd and all its tasks, of which the first to fail speaks for the node. */
+struct task_failure {
+    atomic_bool happened;
+    atomic_bool reported;
 };
 
 struct launch {
@@ -37,7 +46,9 @@ struct launch {
     struct numbers gpus;    /* the step's, by Slurm's numbers */
     struct exchange *exchange; /* for each task, which of them it has */
 
+    struct task_failure *task_failure;
     unsigned tasks_ended;
+    bool ending; /* slurmctld has been asked to end the step */
     bool failed;
     char *failure; /* why; NULL for want of memory */
     bool refused;  /* no task may run */
@@ -55,6 +66,9 @@ const char *launch_failure(const struct launch *launch);
 
 /* request.c: fills launch.request. */
 int request_resolve(spank_t spank, struct launch *launch);
+
+/* request.c: whether a failure ends the step. A job that says `off` has asked for nothing. */
+bool request_insists(const struct request *request);
 
 /* step.c: fills launch.step and the fields below it. */
 int step_describe(spank_t spank, struct launch *launch);

@@ -8,6 +8,7 @@
 #include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -90,6 +91,12 @@ static int make_plan(spank_t spank)
 {
     if (step_describe(spank, &launch) < 0)
         return -1;
+    void *shared = mmap(NULL, sizeof *launch.task_failure, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return launch_fail_with(&launch, NULL);
+    launch.task_failure = shared;
+
     const struct libbind_policy *policy = launch.request.policy;
     struct libbind_error *error = NULL;
     launch.plan = launch.ledger
@@ -104,7 +111,7 @@ static void plan_batch_step(void)
     launch.refused = launch.request.wrong && !launch.site.log_only;
     if (launch.refused)
         report_failure(&launch);
-    else if (launch.request.asks && !launch.request.off)
+    else if (launch.request.given && !launch.request.off)
         report("the policy applies to this job's srun steps, not to the batch script itself");
 }
 
@@ -118,8 +125,7 @@ static void plan_tasks(spank_t spank)
     if (launch.site.log_only) {
         report_log_only(&launch);
     } else if (launch.failed) {
-        /* A job that says `off` has asked for nothing that could be refused. */
-        launch.refused = launch.request.wrong || (launch.request.asks && !launch.request.off);
+        launch.refused = request_insists(&launch.request);
         report_failure(&launch);
     } else if (!launch.plan) {
         if (launch.request.verbose && launch.job.node == 0)
@@ -150,21 +156,35 @@ void remote_task_init(spank_t spank)
         _exit(EXIT_FAILURE);
 }
 
-/* srun returns before remote_exit(), and the next step should find the contexts free. */
+/* Slurm would leave the step's other tasks waiting for those that never started. */
+static void end_step(void)
+{
+    const struct job *job = &launch.job;
+    bool others = launch.tasks_ended < job->tasks || job->nodes > 1 || job->heterogeneous;
+    if (others && !launch.ending && runs_tasks())
+        controller_end_step(job);
+    launch.ending = true;
+}
+
 void remote_task_exit(void)
 {
+    /* srun returns before remote_exit(), and the next step should find the contexts free. */
     if (++launch.tasks_ended == launch.job.tasks) {
         libbind_ledger_close(launch.ledger);
         launch.ledger = NULL;
     }
+    if (launch.task_failure && launch.task_failure->reported && request_insists(&launch.request))
+        end_step();
 }
 
 void remote_exit(void)
 {
     /* By now srun has the message, which ending the step sooner could lose. */
     if (launch.refused)
-        controller_end_step(&launch.job);
+        end_step();
 
+    if (launch.task_failure)
+        munmap(launch.task_failure, sizeof *launch.task_failure);
     libbind_plan_free(launch.plan);
     libbind_step_free(launch.step);
     libbind_ledger_close(launch.ledger);

@@ -33,6 +33,7 @@ static int read_job_words(struct launch *launch, const char *words)
     struct libbind_policy *own = libbind_policy_parse(NULL, words, &error);
     char *spelled = own ? libbind_policy_text(own, &error) : NULL;
     if (spelled) {
+        request->given = libbind_policy_flags(own) & (LIBBIND_POLICY_ASKS | LIBBIND_POLICY_VERBOSE);
         request->asks = libbind_policy_flags(own) & LIBBIND_POLICY_ASKS;
         request->asks_gpus = strstr(spelled, ",gpu=");
     }
@@ -107,4 +108,9 @@ int request_resolve(spank_t spank, struct launch *launch)
     int result = resolve(spank, launch, job);
     free(job);
     return result;
+}
+
+bool request_insists(const struct request *request)
+{
+    return request->wrong || (request->asks && !request->off);
 }

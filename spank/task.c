@@ -88,32 +88,38 @@ static int apply(spank_t spank, struct launch *launch, unsigned task)
     if (fault)
         return launch_fail(launch, strerror(fault));
     bool keeps_masks = launch->cpu_option || launch->cpus_unknown || launch->request.off;
-    if (!keeps_masks || launch->site.reserve)
-        binding_forget(spank);
+    if (keeps_masks && !launch->site.reserve)
+        return 0;
+    binding_forget(spank);
     return 0;
+}
+
+/* Returns what the task could not be given, or NULL. */
+static const char *provide(spank_t spank, struct launch *launch, unsigned task)
+{
+    enum selection selection = ALL_VARIABLES;
+    if (launch->exchange && follow_gpus(spank, launch, task, &selection) < 0)
+        return "a place beside its GPUs";
+    /* A task that cannot be bound still needs its share of the fabric. */
+    if (set_variables(spank, launch, task, selection) < 0)
+        return "its variables";
+    return apply(spank, launch, task) < 0 ? "its CPUs and memory" : NULL;
 }
 
 int task_bind(spank_t spank, struct launch *launch)
 {
-    int id;
-    if (spank_get_item(spank, S_TASK_ID, &id) != ESPANK_SUCCESS)
+    int task;
+    if (spank_get_item(spank, S_TASK_ID, &task) != ESPANK_SUCCESS)
         return 0;
-    unsigned task = (unsigned)id;
-
-    enum selection selection = ALL_VARIABLES;
-    if (launch->exchange && follow_gpus(spank, launch, task, &selection) < 0) {
-        launch->refused = launch->request.asks;
-        if (task == 0)
-            report_failure(launch);
-        return launch->refused ? -1 : 0;
-    }
-    /* A task that cannot be bound still needs its share of the fabric. */
-    const char *lacks = set_variables(spank, launch, task, selection) < 0 ? "its variables"
-                        : apply(spank, launch, task) < 0                  ? "its CPUs and memory"
-                                                                          : NULL;
+    const char *lacks = provide(spank, launch, (unsigned)task);
     if (!lacks)
         return 0;
-    report("%stask %u cannot be given %s: %s", launch->request.asks ? "" : "warning: ", task, lacks,
-           launch_failure(launch));
-    return launch->request.asks ? -1 : 0;
+
+    bool fatal = request_insists(&launch->request);
+    if (!atomic_exchange(&launch->task_failure->happened, true)) {
+        report("%stask %d cannot be given %s: %s", fatal ? "" : "warning: ", task, lacks,
+               launch_failure(launch));
+        launch->task_failure->reported = true;
+    }
+    return fatal ? -1 : 0;
 }

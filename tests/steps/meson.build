@@ -1,6 +1,10 @@
 executable('where', 'where.c', 'self.c')
 executable('pages', 'pages.c', 'self.c', dependencies: numa)
 
+if have_slurm
+  shared_module('unbindable', 'unbindable.c', name_prefix: '', dependencies: slurm)
+endif
+
 steps_pmi2 = cc.find_library('pmi2', has_headers: 'slurm/pmi2.h', required: false)
 if steps_pmi2.found()
   executable('pmi2-where', 'pmi2-where.c', 'self.c', dependencies: steps_pmi2)

@@ -112,6 +112,32 @@ UNENDING=(sleep 600)
     done
 }
 
+# unbindable RANK...: the kernel refuses these tasks a memory policy.
+unbindable() {
+    printf 'required %s\n' "$BUILD_DIR/tests/steps/unbindable.so $*" "$PLUGIN" \
+        > "$CLUSTER_DIR/plugstack.conf"
+}
+
+@test "a task that cannot be bound as the job asked ends the step, here and on other nodes" {
+    local nodes
+    unbindable 1
+    for nodes in 1 2; do
+        TIME_LIMIT=60 launch salloc --quiet -N "$nodes" --exclusive \
+            srun -O -n4 --bind-policy=auto "${UNENDING[@]}"
+        assert_failure
+        assert_said 1 bind-policy
+        assert_said 1 '^bind-policy: n[12]: task 1 cannot be given its CPUs and memory'
+    done
+}
+
+@test "tasks that cannot be bound run, after one warning, where the job asked for nothing" {
+    unbindable 0 1 2
+    whole_node -O -n4 "$WHERE"
+    assert_fields 1 0 1 2 3
+    assert_said 1 bind-policy
+    assert_said 1 'warning: task [012] cannot be given its CPUs and memory'
+}
+
 @test "a step that asked for nothing runs, after one warning, where planning fails" {
     configure default=cpus=8191
     whole_node -O -n4 "$WHERE" OMP_NUM_THREADS
