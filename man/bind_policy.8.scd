@@ -18,9 +18,10 @@ every task just before it starts. _POLICY_ is written in the language of
 *bind-policy*(7). A job's words override the site's default, word by word.
 
 A policy given to *sbatch* or *salloc* applies to the job's *srun* steps, unless
-one gives its own. The batch script, the extern step and the interactive step
-are left alone. All components of a heterogeneous step get the last policy
-given.
+one gives its own, which replaces it whole, even if it is only *verbose*. Of a
+repeated option the last holds. The batch script, the extern step and the
+interactive step are left alone. All components of a heterogeneous step get the
+last policy given.
 
 The plugin must be on the nodes and wherever jobs are submitted, built for the
 same Slurm release, such as 24.11. It works alike as *required* and as
@@ -98,7 +99,9 @@ some jobs. slurmd logs it at start, and each step prints one warning.
 	The masks stay Slurm's. A distribution over nodes alone changes nothing.
 
 *--mem-bind*
-	The memory policy stays Slurm's.
+	The memory policy stays Slurm's, and *local* means beside the CPUs that the
+	task ends up on. With *map_mem*, *mask_mem* or *rank* the masks stay Slurm's
+	too, unless the job gives a policy.
 
 *--gpus-per-task*, *--gpu-bind*, *--ntasks-per-gpu*
 	Each task keeps the GPUs that Slurm gave it, and is placed beside them.
@@ -137,8 +140,9 @@ error of the node's first task, and to slurmd's log.
 A wrong policy is refused by *srun*, *sbatch* or *salloc* before a job exists,
 and is checked again on the node. A request that a node cannot meet starts no
 task there, prints one line for the node, and cancels the step on its other
-nodes. If the job gave no policy, the step instead runs as Slurm placed it,
-after a warning. No failure drains a node.
+nodes. A task that the kernel refuses to bind cancels the step likewise. If the
+job gave no policy, the step or the task instead runs as Slurm placed it, after
+one warning for the node. No failure drains a node.
 
 A plan's warnings are printed by the node with the most tasks. Other nodes log
 theirs, and print only those that come of their own ledger. Under *verbose*

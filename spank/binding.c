@@ -2,6 +2,9 @@
 
 #include "local.h"
 
+#include <errno.h>
+#include <numa.h>
+#include <numaif.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,12 +15,19 @@ static const char *cpu_bind_type(spank_t spank)
     return type && !job_variable(spank, NO_CPU_BIND_VARIABLE) ? type : "";
 }
 
+/* Likewise for --mem-bind, where `verbose` alone has no type. */
+static const char *mem_bind_type(spank_t spank)
+{
+    const char *type = job_variable(spank, "SLURM_MEM_BIND_TYPE");
+    return type ? type : "";
+}
+
 bool binding_is_none(spank_t spank)
 {
     return strstr(cpu_bind_type(spank), "none");
 }
 
-const char *binding_cpu_option(spank_t spank)
+const char *binding_cpu_option(spank_t spank, bool job_asks)
 {
     if (*cpu_bind_type(spank))
         return "--cpu-bind";
@@ -27,13 +37,29 @@ const char *binding_cpu_option(spank_t spank)
     const char *distribution = job_variable(spank, "SLURM_DISTRIBUTION");
     if (distribution && (strchr(distribution, ':') || strstr(distribution, "plane")))
         return "--distribution";
+    /* NUMA nodes named task by task were chosen to suit the order in which Slurm places tasks. */
+    const char *memory = mem_bind_type(spank);
+    if (!job_asks && (strstr(memory, "_mem") || strstr(memory, "rank")))
+        return "--mem-bind";
     return NULL;
 }
 
 bool binding_has_memory(spank_t spank)
 {
-    /* It is empty for --mem-bind=verbose. */
-    return job_variable(spank, "SLURM_MEM_BIND_TYPE");
+    return *mem_bind_type(spank);
+}
+
+int binding_move_local_memory(spank_t spank)
+{
+    /* Without task/affinity, or on a kernel without NUMA, Slurm has bound nothing. */
+    int mode;
+    if (strcmp(mem_bind_type(spank), "local") != 0 || get_mempolicy(&mode, NULL, 0, NULL, 0) < 0 ||
+        (mode != MPOL_BIND && mode != MPOL_PREFERRED))
+        return 0;
+    struct bitmask *nodes = numa_get_run_node_mask();
+    int fault = set_mempolicy(mode, nodes->maskp, nodes->size + 1) < 0 ? errno : 0;
+    numa_bitmask_free(nodes);
+    return fault;
 }
 
 /* Reads the next task's CPUs. Slurm starts the list again where it is shorter than the tasks. */

@@ -8,23 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether SLURM_CPU_BIND is the user's. The one that Slurm gives a task ends in the type and the
- * list, which it also sets apart. */
-static bool exported_cpu_bind(void)
-{
-    const char *whole = getenv("SLURM_CPU_BIND");
-    const char *parts[] = {getenv("SLURM_CPU_BIND_VERBOSE"), ",", getenv("SLURM_CPU_BIND_TYPE"),
-                           getenv("SLURM_CPU_BIND_LIST")};
-    if (!whole)
-        return false;
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
-        if (!parts[i] || strncmp(whole, parts[i], strlen(parts[i])) != 0)
-            return true;
-        whole += strlen(parts[i]);
-    }
-    return *whole;
-}
-
 /* Whether a value of --cpu-bind says only how much to print. */
 static bool is_verbosity(const char *value)
 {
@@ -34,6 +17,23 @@ static bool is_verbosity(const char *value)
             return true;
     }
     return false;
+}
+
+/* Whether SLURM_CPU_BIND is the user's. The one that Slurm gives a task ends in the type and the
+ * list, which it also sets apart. */
+static bool exported_cpu_bind(void)
+{
+    const char *whole = getenv("SLURM_CPU_BIND");
+    const char *parts[] = {getenv("SLURM_CPU_BIND_VERBOSE"), ",", getenv("SLURM_CPU_BIND_TYPE"),
+                           getenv("SLURM_CPU_BIND_LIST")};
+    if (!whole || is_verbosity(whole))
+        return false;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        if (!parts[i] || strncmp(whole, parts[i], strlen(parts[i])) != 0)
+            return true;
+        whole += strlen(parts[i]);
+    }
+    return *whole;
 }
 
 /* Whether the command line may hold --cpu-bind, in any spelling that srun accepts. An argument of

@@ -35,7 +35,7 @@ bind_policy_plugin = shared_module(
   'task.c',
   c_args: '-DSLURM_RELEASE="@0@"'.format(slurm_release),
   name_prefix: '',
-  dependencies: [libbind_static_dep, slurm],
+  dependencies: [libbind_static_dep, numa, slurm],
   link_args: '-Wl,--version-script=' + spank_version_script,
   link_depends: spank_version_script,
   install: true,

@@ -117,7 +117,7 @@ int step_describe(spank_t spank, struct launch *launch)
     struct numbers cpus;
     if (find_cpus(launch, &cpus) < 0)
         return -1;
-    launch->cpu_option = binding_cpu_option(spank);
+    launch->cpu_option = binding_cpu_option(spank, launch->request.asks);
 
     /* Of what is inherited, only the cpuset's memory nodes stay. */
     struct libbind_error *error = NULL;

@@ -91,7 +91,8 @@ static int apply(spank_t spank, struct launch *launch, unsigned task)
     if (keeps_masks && !launch->site.reserve)
         return 0;
     binding_forget(spank);
-    return 0;
+    fault = binding_move_local_memory(spank);
+    return fault ? launch_fail(launch, strerror(fault)) : 0;
 }
 
 /* Returns what the task could not be given, or NULL. */

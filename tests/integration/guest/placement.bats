@@ -73,6 +73,11 @@ assert_as_planned() {
     assert_fields 2- "0 bind 0 near" "8 bind 1 near"
 }
 
+@test "--mem-bind=local follows a task to another socket than Slurm gave it" {
+    step -n4 --mem-bind=local /tmp/pages
+    assert_fields 2- "0-3 bind 0 near" "4-7 bind 0 near" "8-11 bind 1 near" "12-15 bind 1 near"
+}
+
 @test "--distribution leaves the masks to Slurm" {
     step -n4 -c2 --distribution=block:cyclic /tmp/where
     assert_fields 3 0-1 8-9 2-3 10-11

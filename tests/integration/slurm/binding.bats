@@ -94,6 +94,25 @@ assert_unharmed() {
         whole_node -n1 "$option" --bind-policy=cpus=1 "$WHERE"
         assert_fields 3 1
     done
+    SLURM_CPU_BIND=quiet whole_node -n1 --threads-per-core=1 --bind-policy=cpus=1 "$WHERE"
+    assert_fields 3 1
+}
+
+@test "a --mem-bind that names nodes leaves the masks to Slurm, unless the job asks for more" {
+    whole_node -n2 --mem-bind=map_mem:0 --bind-policy=verbose true
+    assert_success
+    assert_said 1 "Slurm's because of --mem-bind"
+    whole_node -n1 --mem-bind=map_mem:0 --bind-policy=cpus=1 "$WHERE"
+    assert_fields 3 1
+}
+
+@test "--mem-bind=local stays as strict as it was when its task moves" {
+    need_file /proc/self/numa_maps
+    whole_node -n1 --mem-bind=local --bind-policy=cpus=1 grep -m1 -ow bind /proc/self/numa_maps
+    assert_fields 1 bind
+    whole_node -n1 --mem-bind=prefer,local --bind-policy=cpus=1 \
+        grep -m1 -ow prefer /proc/self/numa_maps
+    assert_fields 1 prefer
 }
 
 @test "a variable that the user set is kept" {
@@ -113,6 +132,14 @@ assert_unharmed() {
 
     launch salloc --quiet -N1 --exclusive --bind-policy=cpus=1 srun -n1 "$WHERE"
     assert_fields 3 1
+}
+
+@test "a batch job that asks only for verbose is told why its script prints no plan" {
+    local log=$BATS_TEST_TMPDIR/log
+    in_cluster sbatch --quiet --output="$log" --bind-policy=verbose --wrap true
+    wait_until no_jobs
+    run cat "$log"
+    assert_count 1 "applies to this job's srun steps"
 }
 
 @test "a Python pool has the CPUs and threads that it has without the plugin" {
