@@ -38,12 +38,29 @@ static unsigned slips(const char *typed, const char *valid)
     return cost[rows][columns];
 }
 
+/* Other tools' words for ours, which no count of slips would find. */
+static const char *translate(const char *typed)
+{
+    static const char *const synonyms[][2] = {
+        {"none", "off"},     {"no", "off"},      {"false", "off"},    {"disable", "off"},
+        {"0", "off"},        {"on", "auto"},     {"yes", "auto"},     {"true", "auto"},
+        {"default", "auto"}, {"spread", "auto"}, {"scatter", "auto"}, {"close", "compact"},
+        {"v", "verbose"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
+        if (strcmp(typed, synonyms[i][0]) == 0)
+            return synonyms[i][1];
+    }
+    return typed;
+}
+
 static const char *best_value(const struct word_row *row, const char *typed, unsigned *fewest)
 {
     const char *best = NULL;
 
     for (const char *const *value = row->values; *value; value++) {
-        unsigned count = slips(typed, *value);
+        unsigned count = strcmp(translate(typed), *value) == 0 ? 0 : slips(typed, *value);
         if (count < *fewest) {
             *fewest = count;
             best = *value;

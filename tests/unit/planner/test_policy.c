@@ -103,6 +103,9 @@ static void a_wrong_word_is_quoted_with_the_nearest(void **state)
     assert_wrong("split", "'split'", "'gpu=split'");
     assert_wrong("memory=bind", "'memory=bind'", "'mem=local|");
     assert_wrong("avoid=xpmem,ucx-osc", "'ucx-osc'", "'avoid=ucx-osc'");
+    assert_wrong("none", "'none'", "nearest is 'off'");
+    assert_wrong("on", "'on'", "nearest is 'auto'");
+    assert_wrong("gpu=none", "'gpu=none'", "nearest is 'off'");
     assert_wrong("mem=interleve", "'mem=interleve'", "nearest is 'interleave'");
     assert_wrong("compact threads=2", "'compact threads=2'", "commas");
     assert_wrong("threads=2 compact", "'threads=2 compact'", "commas");
