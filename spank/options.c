@@ -85,6 +85,23 @@ void options_register(spank_t spank, const struct site *site)
         spank_option_register(spank, &mpibind);
 }
 
+void options_answer_lone_help(void)
+{
+    static const char joined[] = "--bind-policy=help";
+    static const char apart[] = "--bind-policy\0help";
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    if (!file)
+        return;
+    char arguments[sizeof joined + 1];
+    while (getc(file) > 0)
+        continue;
+    size_t size = fread(arguments, 1, sizeof arguments, file);
+    fclose(file);
+    if (size == sizeof joined &&
+        (memcmp(arguments, joined, size) == 0 || memcmp(arguments, apart, size) == 0))
+        check_policy("help");
+}
+
 const struct options *options_given(void)
 {
     return &given;

@@ -13,5 +13,10 @@ struct options {
 };
 
 void options_register(spank_t spank, const struct site *site);
+
+/* Prints the help and exits if that is the command's only argument. sbatch reads a script, from the
+ * terminal if none is named, before it shows a plugin its options. */
+void options_answer_lone_help(void);
+
 const struct options *options_given(void);
 void options_clear(void);

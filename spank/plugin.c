@@ -31,6 +31,8 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
         slurmd_init(&site);
     if (context == S_CTX_LOCAL)
         local_init();
+    if (context == S_CTX_ALLOCATOR)
+        options_answer_lone_help();
     if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR || context == S_CTX_REMOTE)
         options_register(spank, &site);
     return 0;
