@@ -110,7 +110,8 @@ static const char *provide(spank_t spank, struct launch *launch, unsigned task)
 int task_bind(spank_t spank, struct launch *launch)
 {
     int task;
-    if (spank_get_item(spank, S_TASK_ID, &task) != ESPANK_SUCCESS)
+    uint32_t rank;
+    if (spank_get_item(spank, S_TASK_ID, &task) || spank_get_item(spank, S_TASK_GLOBAL_ID, &rank))
         return 0;
     const char *lacks = provide(spank, launch, (unsigned)task);
     if (!lacks)
@@ -118,7 +119,7 @@ int task_bind(spank_t spank, struct launch *launch)
 
     bool fatal = request_insists(&launch->request);
     if (!atomic_exchange(&launch->task_failure->happened, true)) {
-        report("%stask %d cannot be given %s: %s", fatal ? "" : "warning: ", task, lacks,
+        report("%stask %u cannot be given %s: %s", fatal ? "" : "warning: ", rank, lacks,
                launch_failure(launch));
         launch->task_failure->reported = true;
     }

@@ -48,6 +48,12 @@ UNENDING=(sleep 600)
     launch srun --bind-policy=help touch "$RAN"
     assert_success
     assert_contains "threads=N"
+    launch sbatch --bind-policy=help < /dev/null
+    assert_success
+    assert_contains "threads=N"
+    launch sbatch --bind-policy help < /dev/null
+    assert_success
+    assert_contains "threads=N"
     [[ ! -e $RAN ]]
 }
 
@@ -120,13 +126,13 @@ unbindable() {
 
 @test "a task that cannot be bound as the job asked ends the step, here and on other nodes" {
     local nodes
-    unbindable 1
+    unbindable 3
     for nodes in 1 2; do
         TIME_LIMIT=60 launch salloc --quiet -N "$nodes" --exclusive \
             srun -O -n4 --bind-policy=auto "${UNENDING[@]}"
         assert_failure
         assert_said 1 bind-policy
-        assert_said 1 '^bind-policy: n[12]: task 1 cannot be given its CPUs and memory'
+        assert_said 1 '^bind-policy: n[12]: task 3 cannot be given its CPUs and memory'
     done
 }
 
