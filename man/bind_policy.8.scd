@@ -84,7 +84,8 @@ some jobs. slurmd logs it at start, and each step prints one warning.
 
 *-c*, *--cpus-per-task*
 	Sizes each task, where Slurm applies it to the step. On a node declared with
-	one CPU for each core it counts cores.
+	one CPU for each core it counts cores. A *-c1* given to *sbatch* or *salloc*
+	always applies, as the node cannot tell it from the step's own.
 
 *--threads-per-core*, *--hint=nomultithread*
 	Limit the hardware threads used on each core.
@@ -107,6 +108,7 @@ some jobs. slurmd logs it at start, and each step prints one warning.
 	Each task keeps the GPUs that Slurm gave it, and is placed beside them.
 	*--gpu-bind=none* gives way only to a *gpu=* of the job's own.
 
+A job is warned where one of these overrides words of its own that choose CPUs.
 Where the plugin replaces Slurm's masks it removes *SLURM_CPU_BIND* and its
 three companions from the task's environment. The masks that a nested *srun*
 inherits from an outer step do not count as the user's.

@@ -12,6 +12,7 @@ struct request {
     struct libbind_policy *policy;
     bool given;     /* the job gave a word, if only `verbose` */
     bool asks;      /* it gave one that changes the plan */
+    bool asks_cpus; /* one of them chooses CPUs */
     bool asks_gpus; /* gpu= is among them */
     bool off;
     bool verbose;

@@ -129,7 +129,11 @@ void report_plan(spank_t spank, const struct launch *launch)
     if (launch->cpus_unknown && !launch->cpu_option)
         report("warning: the tasks keep Slurm's masks: without task/cgroup, the step's CPUs cannot "
                "be told from Slurm's list of cores on this node; see bind_policy(8)");
-    if (request->verbose && launch->cpu_option)
+    if (launch->cpu_option && request->asks_cpus && !request->off && speaks)
+        report("warning: the masks are Slurm's because of %s; leave it out for the policy to "
+               "choose the CPUs",
+               launch->cpu_option);
+    else if (launch->cpu_option && request->verbose)
         report("the masks are Slurm's because of %s", launch->cpu_option);
     if (request->verbose && launch->simulated)
         report("slurmd's topology is not this machine's, so only variables are set");

@@ -25,6 +25,17 @@ static int join_job_words(struct launch *launch, char **words)
     return lost ? launch_fail_with(launch, NULL) : 0;
 }
 
+static bool chooses_cpus(const char *spelled)
+{
+    static const char *const words[] = {
+        "compact", ",smt=", ",bind=", ",order=", ",cpus=", ",numa=", ",reserve=", ",cores="};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strstr(spelled, words[i]))
+            return true;
+    }
+    return false;
+}
+
 /* Checks the job's words by themselves, and notes what they ask. */
 static int read_job_words(struct launch *launch, const char *words)
 {
@@ -35,6 +46,7 @@ static int read_job_words(struct launch *launch, const char *words)
     if (spelled) {
         request->given = libbind_policy_flags(own) & (LIBBIND_POLICY_ASKS | LIBBIND_POLICY_VERBOSE);
         request->asks = libbind_policy_flags(own) & LIBBIND_POLICY_ASKS;
+        request->asks_cpus = chooses_cpus(spelled);
         request->asks_gpus = strstr(spelled, ",gpu=");
     }
     free(spelled);

@@ -88,6 +88,16 @@ assert_unharmed() {
     done
 }
 
+@test "a job whose words cannot choose its CPUs is told why, once" {
+    launch salloc --quiet -N2 --exclusive srun -n2 --distribution=block:block \
+        --bind-policy=cpus=1 true
+    assert_success
+    assert_said 1 "warning: the masks are Slurm's because of --distribution"
+    whole_node -n2 --distribution=block:block --bind-policy=omp=off true
+    assert_success
+    assert_silent
+}
+
 @test "options that only imply a --cpu-bind are not taken for one" {
     local option
     for option in --cpu-bind=quiet --hint=compute_bound --threads-per-core=1; do
