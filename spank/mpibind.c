@@ -15,6 +15,7 @@ enum topic {
     MODE,
     GPU,
     VERBOSE,
+    HELP,
     NOTHING, /* what the word asks for is how we behave anyway, or has no counterpart */
     TOPICS,
 };
@@ -32,10 +33,13 @@ static const struct {
     {"visdevs", GPU, "gpu=all"},
     {"v", VERBOSE, "verbose"},
     {"v:0", VERBOSE, ""},
-    {"v:1", VERBOSE, "verbose"},
-    {"v:2", VERBOSE, "verbose"},
     {"verbose", VERBOSE, "verbose"},
     {"debug", VERBOSE, "verbose"},
+    {"h", HELP, "help"},
+    {"help", HELP, "help"},
+    {"master", NOTHING, ""},
+    {"master:0", NOTHING, ""},
+    {"master:1", NOTHING, ""},
     {"greedy", NOTHING, ""},
     {"greedy:0", NOTHING, ""},
     {"greedy:1", NOTHING, ""},
@@ -51,16 +55,24 @@ static bool translate(const char *word, const char *chosen[TOPICS], unsigned *sm
             return true;
         }
     }
+    unsigned level;
+    if (strncmp(word, "v:", 2) == 0 && parse_count(word + 2, &level)) {
+        chosen[VERBOSE] = "verbose";
+        return true;
+    }
     return strncmp(word, "smt:", 4) == 0 && parse_count(word + 4, smt) && *smt > 0;
 }
 
 bool mpibind_option_policy(const char *option, char **policy)
 {
+    /* A bare --mpibind. Slurm hands on the missing value as an empty one, or as printf() does. */
+    if (!*option || strcmp(option, "(null)") == 0)
+        option = "on";
     char copy[MAX_OPTION_LENGTH + 1];
     if (snprintf(copy, sizeof copy, "%s", option) > MAX_OPTION_LENGTH)
         return false;
 
-    const char *chosen[TOPICS] = {[MODE] = "", [VERBOSE] = ""};
+    const char *chosen[TOPICS] = {[MODE] = "", [VERBOSE] = "", [HELP] = ""};
     unsigned smt = 0;
     char *rest;
     for (char *word = strtok_r(copy, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest)) {
@@ -72,8 +84,8 @@ bool mpibind_option_policy(const char *option, char **policy)
         chosen[GPU] = strcmp(chosen[MODE], "auto") == 0 ? "gpu=split" : "";
 
     /* A precision of 0 prints nothing for 0. The policy's parser passes over empty words. */
-    if (asprintf(policy, "%s,%s,%s,%s%.0u", chosen[MODE], chosen[GPU], chosen[VERBOSE],
-                 smt ? "smt=" : "", smt) < 0)
+    if (asprintf(policy, "%s,%s,%s,%s,%s%.0u", chosen[MODE], chosen[GPU], chosen[VERBOSE],
+                 chosen[HELP], smt ? "smt=" : "", smt) < 0)
         *policy = NULL;
     return true;
 }

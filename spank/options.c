@@ -76,7 +76,7 @@ void options_register(spank_t spank, const struct site *site)
         .name = "mpibind",
         .arginfo = "WORDS",
         .usage = "As --bind-policy, in mpibind's words.",
-        .has_arg = 1,
+        .has_arg = 2, /* optional */
         .cb = take_mpibind,
     };
     /* Slurm itself reports an option that another plugin has taken. */

@@ -109,6 +109,14 @@ setup() {
     assert_said 1 'bind-policy: --mpibind takes'
 }
 
+@test "a bare --mpibind is on, from srun or from the job, and an empty MPIBIND_RESTRICT is none" {
+    configure mpibind default=off
+    MPIBIND_RESTRICT='' whole_node -n2 --mpibind "${THREADS[@]}"
+    assert_fields 4 4 4
+    launch salloc --quiet --exclusive --mpibind srun -n2 "${THREADS[@]}"
+    assert_fields 4 4 4
+}
+
 @test "MPIBIND_RESTRICT narrows a step, and turns nothing on" {
     configure mpibind default=verbose,smt=1,threads=1
     MPIBIND_RESTRICT=2-3 whole_node -n2 true

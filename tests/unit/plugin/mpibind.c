@@ -22,7 +22,10 @@ TEST(options_become_policies)
     assert_text(translated("on,off"), "off");
     assert_text(translated("gpu:0,on"), "auto,gpu=off");
     assert_text(translated("smt:2,v"), "auto,smt=2,verbose");
-    assert_text(translated("greedy:0,omp_places"), "auto");
+    assert_text(translated("greedy:0,omp_places,master:1"), "auto");
+    assert_text(translated(""), "auto,gpu=split");
+    assert_text(translated("v:3"), "auto,verbose");
+    assert_text(translated("h"), "auto,help");
 }
 
 TEST(unknown_options_are_refused)
