@@ -41,7 +41,7 @@ struct libbind_plan {
     struct memory_plan *memory;
 
     /* GPUs, as indexes of the node's */
-    unsigned *step_gpus; /* those that tasks may be given, ascending */
+    unsigned *step_gpus; /* those that tasks may be given: ascending, or as the user lists them */
     unsigned step_gpu_count;
     enum gpu_mode gpu_mode; /* the policy's, or GPU_KEEP where the user's own choice stands */
     bool gpus_confined;     /* a device cgroup hides all but the step's */

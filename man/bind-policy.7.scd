@@ -215,7 +215,7 @@ $ bind-policy plan -n 4 --topology 'pack:2 [numa] core:8 pu:2' threads=2,mem=bin
 Run one task for each GPU, away from the first core of each L3:
 
 ```
-$ srun -n 4 --gpus 4 --exclusive --bind-policy=gpu=split,reserve=1:l3 ./app
+$ salloc --gpus 4 --exclusive srun -n 4 --bind-policy=gpu=split,reserve=1:l3 ./app
 ```
 
 # SEE ALSO

@@ -7,12 +7,3 @@ libbind_sources += files(
   'gpus.c',
   'vendors.c',
 )
-libbind_sources += files(
-  '../place/gpu-notes.c',
-  '../place/gpu-seating.c',
-  '../place/match.c',
-  '../place/towards.c',
-  '../render/svg-layout.c',
-  '../render/svg-seats.c',
-  '../render/svg.c',
-)
