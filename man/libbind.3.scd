@@ -113,7 +113,8 @@ A _list_ is in the kernel's form, such as 0-3,8.
 	Makes a step that has the whole node and an empty environment.
 
 *libbind_step_inherit*(_step_, _error_)
-	Gives the step the calling thread's CPUs, memory nodes, environment and user.
+	Gives the step the calling thread's CPUs, memory nodes, environment and user,
+	in place of any set before.
 
 *libbind_step_set_environment*(_step_, _environment_, _error_)
 	Copies the job's environment. The plan keeps the variables that the user set.
