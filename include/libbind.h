@@ -133,7 +133,8 @@ void libbind_node_free(struct libbind_node *node);
 /* Makes a step that has the whole node and an empty environment. The caller frees it. */
 struct libbind_step *libbind_step_new(unsigned tasks, struct libbind_error **error);
 
-/* Gives the step the calling thread's CPUs, memory nodes, environment and user. */
+/* Gives the step the calling thread's CPUs, memory nodes, environment and user, in place of any
+ * that it had. */
 int libbind_step_inherit(struct libbind_step *step, struct libbind_error **error);
 
 enum libbind_step_text {
@@ -198,7 +199,8 @@ int libbind_plan_apply(const struct libbind_plan *plan, unsigned task);
 
 /* Returns the changes to a task's environment, then NULL: NAME=VALUE sets a variable and a bare
  * NAME removes one. The caller passes the array to free(), which frees the strings too. Under
- * avoid= and fabric=tcp this reads the job's Open MPI parameter files, so call it as the user. */
+ * avoid= and fabric=tcp this reads the job's Open MPI parameter files, so call it as the user. It
+ * allocates: in a threaded launcher, call it before fork(). */
 char **libbind_plan_variables(const struct libbind_plan *plan, unsigned task,
                               struct libbind_error **error);
 

@@ -73,7 +73,7 @@ meson install -C build --no-rebuild --destdir %{buildroot}
 
 %files
 %license LICENSE
-%doc README.md docs/*.md contrib/slurm/plugstack.conf
+%doc README.md docs contrib/slurm/plugstack.conf
 %{_libdir}/slurm/bind_policy.so
 %{_mandir}/man8/*
 
