@@ -223,12 +223,7 @@ void libbind_step_free(struct libbind_step *step)
 
 static bool is_listed(const char *name, const char *list)
 {
-    for (size_t length; list && *(list += strspn(list, ", ")); list += length) {
-        length = strcspn(list, ", ");
-        if (length == strlen(name) && strncmp(list, name, length) == 0)
-            return true;
-    }
-    return false;
+    return list && *name && list_has(list, ", ", name, strlen(name));
 }
 
 bool step_starts_launcher(const struct libbind_step *step)

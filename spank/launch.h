@@ -57,7 +57,7 @@ struct launch {
 
 /* Each of these returns -1 after launch_fail(). */
 
-/* Records why the step has no plan, and returns -1. */
+/* report.c: records why the step has no plan, and returns -1. */
 int launch_fail(struct launch *launch, const char *message);
 
 /* Likewise, and frees `error`. NULL stands for a failed allocation. */

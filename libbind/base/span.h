@@ -1,4 +1,4 @@
-/* The stated limits, and the span that every table of the library is indexed by. */
+/* The stated limits, arithmetic on counts, and the span that indexes every table of the library. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,13 +10,23 @@ enum {
     MAX_GPUS = 1024,
     MAX_LISTED = 1 << 20, /* the CPUs, or GPUs, in all the lists that a launcher gives its tasks */
     MAX_STREAMS = 4096,
-    MAX_SHARE = 8, /* the tasks that the hfi1 driver lets share a context */
+    MAX_GROUP_SIZE = 8, /* the endpoints on one context: the driver's HFI1_MAX_SHARED_CTXTS */
     MAX_POLICY_BYTES = 4096,
     MAX_TOPOLOGY_BYTES = 16 << 20,
 };
 
 #define NONE ((unsigned)-1)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline unsigned least_of(unsigned a, unsigned b)
+{
+    return a < b ? a : b;
+}
+
+static inline unsigned most_of(unsigned a, unsigned b)
+{
+    return a > b ? a : b;
+}
 
 /* A run of consecutive entries of some array. */
 struct span {

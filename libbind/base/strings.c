@@ -35,3 +35,15 @@ size_t strings_count(char *const *strings)
         count++;
     return count;
 }
+
+bool list_has(const char *list, const char *separators, const char *item, size_t length)
+{
+    while (*list) {
+        size_t span = strcspn(list, separators);
+
+        if (span == length && strncmp(list, item, length) == 0)
+            return true;
+        list += span + (list[span] != '\0');
+    }
+    return false;
+}

@@ -1,12 +1,12 @@
 /* What steps were promised, and the text that a ledger stores it as. */
 #pragma once
 
+#include "base/span.h"
 #include "base/text.h"
 
 #include <stdint.h>
 
 enum {
-    MAX_GROUP_SIZE = 8, /* the driver's HFI1_MAX_SHARED_CTXTS */
     MAX_CLAIMS = 16384,
     MAX_RECORD_BYTES = 256 << 10,
     MAX_PLACES = 1 << 18, /* in a whole ledger */

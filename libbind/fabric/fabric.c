@@ -3,7 +3,6 @@
 #include "base/error.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 const char *user_setting(const struct libbind_step *step, const char *name)
@@ -23,18 +22,6 @@ long user_number(const struct libbind_step *step, const char *name, long fallbac
 
     long number = strtol(value, &end, 0);
     return end == value ? fallback : number;
-}
-
-bool list_has(const char *list, const char *separators, const char *item, size_t length)
-{
-    while (*list) {
-        size_t span = strcspn(list, separators);
-
-        if (span == length && strncmp(list, item, length) == 0)
-            return true;
-        list += span + (list[span] != '\0');
-    }
-    return false;
 }
 
 static bool has_active_unit(const struct libbind_node *node)

@@ -2,6 +2,7 @@
  * give the supply, and the two settle how many endpoints share each context. */
 #pragma once
 
+#include "base/strings.h"
 #include "claims.h"
 #include "plan.h"
 
@@ -86,16 +87,6 @@ struct fabric_plan {
     struct claim claim; /* has no places unless the step declares */
 };
 
-static inline unsigned least_of(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
-}
-
-static inline unsigned most_of(unsigned a, unsigned b)
-{
-    return a > b ? a : b;
-}
-
 static inline unsigned long long divide_up(unsigned long long a, unsigned b)
 {
     return (a + b - 1) / b;
@@ -162,5 +153,3 @@ void demand_state(const struct libbind_plan *plan);
 const char *user_setting(const struct libbind_step *step, const char *name);
 /* The same as a number, read as strtol() does; `fallback` where there is none. */
 long user_number(const struct libbind_step *step, const char *name, long fallback);
-/* Whether `list`, whose items any of `separators` divide, has `item`. */
-bool list_has(const char *list, const char *separators, const char *item, size_t length);

@@ -6,6 +6,7 @@
  * Locks are on open file descriptions, which a clone with copied descriptors shares. */
 #include "fabric.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 
 #include <dirent.h>
@@ -266,18 +267,10 @@ void libbind_ledger_close(struct libbind_ledger *ledger)
 
 /* Claiming */
 
-static long long milliseconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
-
 /* By polling, since only a signal ends a blocking lock and the signals are the launcher's. */
 static int take_guard(const struct libbind_ledger *ledger, struct libbind_error **error)
 {
-    long long deadline = milliseconds_now() + WAIT_MILLISECONDS;
+    int64_t deadline = milliseconds_now() + WAIT_MILLISECONDS;
 
     while (set_lock(ledger->guard, F_WRLCK) < 0) {
         if (errno != EAGAIN && errno != EACCES)

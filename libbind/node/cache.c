@@ -1,6 +1,6 @@
 #include "node/cache.h"
 
-#include "node/clock.h"
+#include "base/clock.h"
 #include "node/snapshot.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Topology files. */
 #include "node/source.h"
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "node/clock.h"
 #include "node/convert.h"
 #include "node/xml.h"
 

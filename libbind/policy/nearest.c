@@ -8,11 +8,6 @@ enum {
     COMPARED = 24
 };
 
-static unsigned least(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
-}
-
 /* Counts the insertions, deletions, changes and swaps between two words. A word that opens with
  * the other, as "memory" does with "mem", is one slip away. */
 static unsigned slips(const char *typed, const char *valid)
@@ -21,7 +16,7 @@ static unsigned slips(const char *typed, const char *valid)
     unsigned rows = (unsigned)strnlen(typed, COMPARED);
     unsigned columns = (unsigned)strnlen(valid, COMPARED);
 
-    if (least(rows, columns) >= 3 && strncmp(typed, valid, least(rows, columns)) == 0)
+    if (least_of(rows, columns) >= 3 && strncmp(typed, valid, least_of(rows, columns)) == 0)
         return rows != columns;
     for (unsigned i = 0; i <= rows; i++) {
         for (unsigned j = 0; j <= columns; j++) {
@@ -29,10 +24,10 @@ static unsigned slips(const char *typed, const char *valid)
                 cost[i][j] = i + j;
                 continue;
             }
-            cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                               cost[i - 1][j - 1] + (typed[i - 1] != valid[j - 1]));
+            cost[i][j] = least_of(least_of(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                  cost[i - 1][j - 1] + (typed[i - 1] != valid[j - 1]));
             if (i > 1 && j > 1 && typed[i - 1] == valid[j - 2] && typed[i - 2] == valid[j - 1])
-                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = least_of(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
     return cost[rows][columns];

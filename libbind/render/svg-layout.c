@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-static unsigned larger(unsigned a, unsigned b)
-{
-    return a > b ? a : b;
-}
-
 static struct box *add_box(struct picture *picture, struct boxes *list, enum box_kind kind,
                            unsigned index)
 {
@@ -130,7 +125,7 @@ static unsigned flow(struct box *box, struct boxes list, unsigned room, unsigned
 
     for (struct box *item = list.first; item; item = item->next) {
         if (in_row && (used + item->width > room || in_row == most_in_row)) {
-            top = box->height - PADDING + larger(gap, 4);
+            top = box->height - PADDING + most_of(gap, 4);
             used = in_row = 0;
             rows++;
         }
@@ -138,8 +133,8 @@ static unsigned flow(struct box *box, struct boxes list, unsigned room, unsigned
         item->y = top;
         used += item->width + gap;
         in_row++;
-        box->width = larger(box->width, item->x + item->width + PADDING);
-        box->height = larger(box->height, item->y + item->height + PADDING);
+        box->width = most_of(box->width, item->x + item->width + PADDING);
+        box->height = most_of(box->height, item->y + item->height + PADDING);
     }
     return rows;
 }
@@ -163,7 +158,7 @@ static void match_widths(struct boxes list)
     unsigned width = 0;
 
     for (const struct box *box = list.first; box; box = box->next)
-        width = larger(width, box->width);
+        width = most_of(width, box->width);
     for (struct box *box = list.first; box; box = box->next)
         box->width = width;
 }
@@ -175,7 +170,7 @@ static void match_heights(struct boxes list)
         unsigned height = 0;
 
         for (next = row; next && next->y == row->y; next = next->next)
-            height = larger(height, next->height);
+            height = most_of(height, next->height);
         for (struct box *box = row; box != next; box = box->next)
             box->height = height;
     }
@@ -186,7 +181,7 @@ static void size_box(struct box *box)
     unsigned room = PAGE_WIDTH - 2 * PADDING * (box->kind + 1);
 
     if (box->label.length)
-        box->width = larger(box->width, LETTER_WIDTH * (unsigned)box->label.length + 2 * PADDING);
+        box->width = most_of(box->width, LETTER_WIDTH * (unsigned)box->label.length + 2 * PADDING);
     if (!box->parts.first)
         return;
     box->height = box->label.length ? LABEL_HEIGHT + 3 : 0;
@@ -197,7 +192,7 @@ static void size_box(struct box *box)
     if (box->kind < BOX_DOMAIN)
         match_heights(box->parts);
     /* Devices go under the cores, and widen a narrow box only so far. */
-    flow_evenly(box, box->devices, larger(box->width - 2 * PADDING, room / 2 - 2 * PADDING));
+    flow_evenly(box, box->devices, most_of(box->width - 2 * PADDING, room / 2 - 2 * PADDING));
 }
 
 bool svg_lay_out(struct picture *picture)
