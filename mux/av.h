@@ -1,6 +1,5 @@
 /* A stream's address vector: a table of the unit's peers. */
-#ifndef MUX_AV_H
-#define MUX_AV_H
+#pragma once
 
 #include "unit.h"
 
@@ -22,5 +21,3 @@ struct av *av_of(struct fid *fid);
 /* Call these with the unit's lock. */
 struct peer *av_peer(const struct av *av, fi_addr_t address);
 void av_release(struct av *av);
-
-#endif

@@ -1,6 +1,5 @@
 /* A stream's completion queue. It waits on a futex, and so needs no descriptor. */
-#ifndef MUX_CQ_H
-#define MUX_CQ_H
+#pragma once
 
 #include "transfer.h"
 
@@ -28,5 +27,3 @@ struct cq *cq_of(struct fid *fid);
 /* Call these with the unit's lock. The queue takes the transfer. */
 void cq_deliver(struct cq *cq, struct transfer *transfer);
 void cq_release(struct cq *cq);
-
-#endif

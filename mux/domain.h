@@ -1,6 +1,5 @@
 /* A stream's domain. What is opened on it points to the unit, and so may outlive it. */
-#ifndef MUX_DOMAIN_H
-#define MUX_DOMAIN_H
+#pragma once
 
 #include "unit.h"
 
@@ -22,5 +21,3 @@ int domain_open(fabric_open_fn *open_fabric, const struct fi_info *info, struct 
 
 /* In mr.c. */
 extern struct fi_ops_mr mr_ops;
-
-#endif

@@ -1,6 +1,5 @@
 /* A stream's endpoint. All those of a unit have the real endpoint's address. */
-#ifndef MUX_ENDPOINT_H
-#define MUX_ENDPOINT_H
+#pragma once
 
 #include "unit.h"
 
@@ -23,5 +22,3 @@ struct endpoint *endpoint_of(struct fid *fid);
 
 /* In rma.c. */
 extern struct fi_ops_rma rma_ops;
-
-#endif

@@ -1,6 +1,5 @@
 /* A psm2 fabric, which gives multiplexed domains to streams and real ones to everything else. */
-#ifndef MUX_FABRIC_H
-#define MUX_FABRIC_H
+#pragma once
 
 #include "mux.h"
 
@@ -16,5 +15,3 @@ void fabric_unlock(void);
 /* Replaces a real fabric by ours, which owns it. On failure the real one is closed. */
 int fabric_wrap(struct fid_fabric **fabric, fabric_open_fn *open_real, uint32_t api_version,
                 void *context);
-
-#endif

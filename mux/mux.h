@@ -8,8 +8,7 @@
  *
  * A unit's lock covers its real objects, its peers and transfers, and every object of the
  * application that runs over it. */
-#ifndef MUX_H
-#define MUX_H
+#pragma once
 
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
@@ -48,5 +47,3 @@ static inline struct timespec to_timespec(int64_t nanoseconds)
 {
     return (struct timespec){.tv_sec = nanoseconds / SECOND, .tv_nsec = nanoseconds % SECOND};
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The other end of some streams: one process at one epid. A unit remembers the latest peer at each
  * epid, since libpsm2 does too. Call all of these with the unit's lock. */
-#ifndef MUX_PEER_H
-#define MUX_PEER_H
+#pragma once
 
 #include "segment.h"
 #include "transfer.h"
@@ -57,5 +56,3 @@ void peers_check(struct unit *unit);
 void peer_check_idle(struct peer *peer);
 
 void peers_disconnect_released(struct unit *unit);
-
-#endif

@@ -1,8 +1,7 @@
 /* Calls past the provider into libpsm2's public interface. The provider aborts the process when a
  * peer does not answer, and cannot take back a read; with one endpoint for all streams, either
  * would let one writer harm the others. */
-#ifndef MUX_PSM_H
-#define MUX_PSM_H
+#pragma once
 
 #include "mux.h"
 
@@ -71,5 +70,3 @@ bool psm_cancel(const struct psm *psm, struct psm_receive *receive);
 
 /* As psm_cancel(), but the read completes as usual when the peer answers, and stores nothing. */
 bool psm_divert(const struct psm *psm, struct psm_receive *receive);
-
-#endif

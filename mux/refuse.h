@@ -1,6 +1,5 @@
 /* Messages, and the calls that a stream cannot make. */
-#ifndef MUX_REFUSE_H
-#define MUX_REFUSE_H
+#pragma once
 
 #include "mux.h"
 
@@ -27,5 +26,3 @@ ssize_t absent_call(void);
 
 /* A table for any of fi_msg(3), fi_tagged(3), fi_atomic(3) and fi_collective(3). */
 extern void *const refused_messages;
-
-#endif

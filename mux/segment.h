@@ -4,8 +4,7 @@
  * forgets the segment and the slot that it has for an epid, and would send a successor's requests
  * to the dead process, or crash the successor. So a successor is connected under an alias: an epid
  * that libpsm2 has not seen, with the segment hard-linked to the matching name for that moment. */
-#ifndef MUX_SEGMENT_H
-#define MUX_SEGMENT_H
+#pragma once
 
 #include "psm.h"
 
@@ -34,5 +33,3 @@ bool segment_connect(const struct psm *psm, psm2_epid_t epid, uint16_t generatio
 
 /* Gives back the megabytes that libpsm2 mapped for an alias whose process is dead. */
 void segment_unmap(psm2_epid_t alias);
-
-#endif

@@ -1,8 +1,7 @@
 /* One read or write, from its posting until its completion is read. Its address is the context
  * that the real endpoint sees, which is how a completion finds its stream. Call all but
  * transfer_new() with the unit's lock. */
-#ifndef MUX_TRANSFER_H
-#define MUX_TRANSFER_H
+#pragma once
 
 #include "unit.h"
 
@@ -50,5 +49,3 @@ void transfers_fail(struct peer *peer, int error);
 
 /* Discards a closing endpoint's transfers. False while data is still arriving for one. */
 bool transfers_discard(struct endpoint *endpoint);
-
-#endif

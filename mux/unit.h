@@ -1,7 +1,6 @@
 /* The real endpoint on one unit, and the thread that keeps it moving. It lasts as long as the
  * process, because the provider counts every endpoint ever opened against the unit's contexts. */
-#ifndef MUX_UNIT_H
-#define MUX_UNIT_H
+#pragma once
 
 #include "fabric.h"
 #include "psm.h"
@@ -53,5 +52,3 @@ static inline void unit_unlock(struct unit *unit)
 {
     pthread_mutex_unlock(&unit->lock);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What mux-writer tells its readers, and what its memory holds. */
-#ifndef TESTS_CONTACT_H
-#define TESTS_CONTACT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,5 +31,3 @@ static inline bool holds_pattern(const unsigned char *buffer, size_t length, uin
             return false;
     return true;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Writers in other processes, and streams to them. The tests run on the stand-in driver, with
  * MUX_WRITER naming mux-writer. Helpers exit on failure, so any thread may call them. */
-#ifndef TESTS_HARNESS_H
-#define TESTS_HARNESS_H
+#pragma once
 
 #include "contact.h"
 #include "stream.h"
@@ -70,5 +69,3 @@ int run_others(void);
 int run_units(void);
 int run_threads(void);
 int run_costs(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Opens libfabric endpoints as ADIOS2's SST does: a fabric, domain, address vector and completion
  * queue for each. On failure these print a line that starts with FAIL, and exit. */
-#ifndef TESTS_STREAM_H
-#define TESTS_STREAM_H
+#pragma once
 
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
@@ -30,5 +29,3 @@ struct fi_info *stream_find(uint32_t api_version, struct fi_info *hints);
 
 struct stream stream_open(struct fi_info *info);
 void stream_close(const struct stream *stream);
-
-#endif
