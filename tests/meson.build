@@ -3,6 +3,7 @@ if not cmocka.found()
   subdir_done()
 endif
 
+subdir('fixtures')
 subdir('rigs')
 subdir('programs')
 subdir('steps')

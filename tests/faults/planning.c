@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <hwloc.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,20 +47,6 @@ static const struct request on_this_node[] = {
     {.tasks = 9, .policy = "endpoints=4"},
     {.tasks = 70, .policy = "auto"},
 };
-
-static unsigned open_descriptors(void)
-{
-    struct pollfd descriptors[64];
-
-    for (int fd = 0; fd < (int)COUNT_OF(descriptors); fd++)
-        descriptors[fd] = (struct pollfd){.fd = fd};
-    assert_true(poll(descriptors, COUNT_OF(descriptors), 0) >= 0);
-
-    unsigned count = 0;
-    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        count += !(descriptors[i].revents & POLLNVAL);
-    return count;
-}
 
 static void complain(struct sweep *sweep, const char *what)
 {

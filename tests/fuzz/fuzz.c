@@ -57,9 +57,11 @@ void require_refusal(struct libbind_error *error)
 const struct libbind_node *small_node(unsigned choice)
 {
     static const char *const paths[] = {
-        FIXTURES "/dual-opa.xml",     FIXTURES "/small-gpu.xml",       FIXTURES "/mixed-gpus.xml",
-        FIXTURES "/memory-kinds.xml", FIXTURES "/partitioned-amd.xml", FIXTURES "/hybrid.xml",
-        FIXTURES "/odd-adapters.xml", FIXTURES "/uneven.xml",          FIXTURES "/small-gpu.xml",
+        FIXTURES_DIR "/dual-opa.xml",        FIXTURES_DIR "/small-gpu.xml",
+        FIXTURES_DIR "/mixed-gpus.xml",      FIXTURES_DIR "/memory-kinds.xml",
+        FIXTURES_DIR "/partitioned-amd.xml", FIXTURES_DIR "/hybrid.xml",
+        FIXTURES_DIR "/odd-adapters.xml",    FIXTURES_DIR "/uneven.xml",
+        FIXTURES_DIR "/small-gpu.xml",
     };
     static struct libbind_node *nodes[COUNT_OF(paths)];
     unsigned index = choice % COUNT_OF(paths);

@@ -5,7 +5,7 @@ fuzz_support = static_library(
   'fuzz-support',
   'fuzz.c',
   spank_pure_sources,
-  c_args: '-DFIXTURES="@0@"'.format(fixtures_dir),
+  c_args: fixtures_define,
   dependencies: libbind_internal_dep,
 )
 

@@ -127,18 +127,12 @@ static const char *keep_text(struct scene *scene, struct text *text)
 
 const char *variable(struct scene *scene, const char *name)
 {
-    size_t length = strlen(name);
     struct text words = {0};
 
     for (unsigned task = 0; task < libbind_plan_tasks(scene->plan); task++) {
         char **environment = libbind_plan_environment(scene->plan, task, NULL);
-        const char *value = "-";
+        const char *value = value_in(environment, name, "-");
 
-        assert_non_null(environment);
-        for (char **entry = environment; *entry; entry++) {
-            if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
-                value = *entry + length + 1;
-        }
         text_add(&words, "%s%s", task ? " " : "", *value ? value : "''");
         free(environment);
     }

@@ -1,14 +1,8 @@
 /* A node that a test fits out with devices, and a step planned on it. */
 #pragma once
 
+#include "../common.h"
 #include "plan.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 
 struct scene {
     struct libbind_node *node;

@@ -134,14 +134,8 @@ int forget_results(void **state)
 static void add_value(struct result *result, unsigned task, const char *name)
 {
     char **variables = libbind_plan_variables(result->plan, task, NULL);
-    size_t length = strlen(name);
-    const char *value = "-";
 
-    assert_non_null(variables);
-    for (char **variable = variables; *variable; variable++)
-        if (strncmp(*variable, name, length) == 0 && (*variable)[length] == '=')
-            value = *variable + length + 1;
-    text_add(&result->text, "%s%s", result->text.length ? " " : "", value);
+    text_add(&result->text, "%s%s", result->text.length ? " " : "", value_in(variables, name, "-"));
     free(variables);
 }
 

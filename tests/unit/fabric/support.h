@@ -1,14 +1,8 @@
 /* Plans for a node of two sockets, each with 4 cores, 8 CPUs and a unit: the file in $TOPOLOGY. */
 #pragma once
 
+#include "../common.h"
 #include "fabric/fabric.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 
 struct request {
     unsigned contexts[3]; /* a third unit is beside both sockets */

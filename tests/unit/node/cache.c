@@ -6,6 +6,7 @@
 #include "node/snapshot.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,9 @@ enum {
 };
 
 static atomic_uint *discoveries; /* shared with the children */
+static const char *only_library; /* if set, what the loader claims to have loaded */
+
+typedef int library_visitor(struct dl_phdr_info *library, size_t size, void *data);
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names. */
 int __real_hwloc_topology_init(hwloc_topology_t *topology);
@@ -35,6 +39,17 @@ int __wrap_hwloc_topology_init(hwloc_topology_t *topology)
 {
     ++*discoveries;
     return __real_hwloc_topology_init(topology);
+}
+
+int __real_dl_iterate_phdr(library_visitor *visit, void *data);
+int __wrap_dl_iterate_phdr(library_visitor *visit, void *data);
+
+int __wrap_dl_iterate_phdr(library_visitor *visit, void *data)
+{
+    struct dl_phdr_info library = {.dlpi_name = only_library};
+
+    return only_library ? visit(&library, sizeof library, data)
+                        : __real_dl_iterate_phdr(visit, data);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -129,6 +144,21 @@ static void notices_a_changed_topology_file(void **state)
         free(texts[i]);
         assert_rebuilt();
     }
+}
+
+static void notices_another_hwloc(void **state)
+{
+    (void)state;
+    warm_up();
+    /* The real library's file was in the stamp, and is now missed. */
+    only_library = "libother.so.1";
+    assert_rebuilt();
+    only_library = "libhwloc.so.15";
+    put("one release", "%s", only_library);
+    assert_rebuilt();
+    put("the next release", "%s", only_library);
+    assert_rebuilt();
+    only_library = NULL;
 }
 
 static void reads_links_and_contexts_live(void **state)
@@ -395,6 +425,7 @@ int main(void)
         scratch_test(restores_every_table),
         scratch_test(notices_a_changed_machine),
         scratch_test(notices_a_changed_topology_file),
+        scratch_test(notices_another_hwloc),
         scratch_test(reads_links_and_contexts_live),
         scratch_test(rebuilds_a_damaged_file),
         scratch_test(refuses_any_changed_byte),

@@ -1,9 +1,9 @@
-/* Fails each of the library's allocations and opens in turn. hwloc's own are left alone. */
+/* Fails each of the library's allocations and opens in turn. hwloc's own are left alone, so
+ * this reaches loading and discovery, which tests/faults has to keep out of its sweeps. */
 #include "fake-sysfs.h"
 #include "support.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -76,15 +76,6 @@ WRAP(int, openat64, (int directory, const char *path, int flags, mode_t mode))
     return fails() ? -1 : __real_openat64(directory, path, flags, mode);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
-
-static unsigned open_descriptors(void)
-{
-    unsigned count = 0;
-
-    for (int fd = 0; fd < 64; fd++)
-        count += fcntl(fd, F_GETFD) >= 0;
-    return count;
-}
 
 /* Each run must give an error or the right adapters, and leave nothing behind. */
 static void sweep(struct libbind_node *(*make)(struct libbind_error **), const char *adapters)

@@ -1,13 +1,3 @@
-fixtures_dir = meson.project_build_root() / 'tests' / 'fixtures'
-fixtures = custom_target(
-  output: 'fixtures.stamp',
-  command: [find_program('../../fixtures/generate.py'), fixtures_dir, '@OUTPUT@'],
-  env: {'PYTHONDONTWRITEBYTECODE': '1'},
-  depend_files: '../../fixtures/hwloc_xml.py',
-  build_by_default: true,
-)
-
-fixtures_define = '-DFIXTURES_DIR="@0@"'.format(fixtures_dir)
 node_support = static_library(
   'node-support',
   'fake-sysfs.c',
@@ -17,7 +7,7 @@ node_support = static_library(
 
 # Each program, and the functions that it stands between the library and.
 node_tests = {
-  'cache': ['hwloc_topology_init'],
+  'cache': ['dl_iterate_phdr', 'hwloc_topology_init'],
   'faults': ['calloc', 'free', 'malloc', 'open64', 'openat64', 'realloc', 'strdup', 'strndup'],
   'input': [],
   'live': [],

@@ -5,6 +5,7 @@
 #include "node/source.h"
 
 #include <ftw.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,6 +77,20 @@ char *contents(const char *path)
 
     assert_non_null(text);
     return text;
+}
+
+unsigned open_descriptors(void)
+{
+    struct pollfd descriptors[64];
+
+    for (int fd = 0; fd < (int)COUNT_OF(descriptors); fd++)
+        descriptors[fd] = (struct pollfd){.fd = fd};
+    assert_true(poll(descriptors, COUNT_OF(descriptors), 0) >= 0);
+
+    unsigned count = 0;
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
+        count += !(descriptors[i].revents & POLLNVAL);
+    return count;
 }
 
 static struct libbind_node *checked(struct libbind_node *node, const struct libbind_error *error)

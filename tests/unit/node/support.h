@@ -1,14 +1,8 @@
 /* What the node's tests share. */
 #pragma once
 
+#include "../common.h"
 #include "node/node.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 
 /* Runs a test in an empty directory, with none of hwloc's or libpsm2's variables. */
 #define scratch_test(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)
@@ -21,6 +15,8 @@ void make_parents(const char *path);
 
 /* Returns a file's text, for the caller to free. */
 char *contents(const char *path);
+
+unsigned open_descriptors(void);
 
 #define FIXTURE(name) FIXTURES_DIR "/" name ".xml"
 

@@ -1,18 +1,21 @@
 planner_support = static_library(
   'planner-support',
+  'gpu-promises.c',
   'promises.c',
-  'random_node.c',
+  'random-node.c',
+  'rules.c',
   'support.c',
-  c_args: '-DFIXTURE_DIR="@0@"'.format(fixtures_dir),
+  'view.c',
+  c_args: fixtures_define,
   dependencies: [libbind_internal_dep, cmocka],
 )
 
 foreach name : ['place', 'policy', 'properties', 'variables']
   test(
-    'planner/' + name,
+    'planner-' + name,
     executable(
       'test-' + name,
-      'test_@0@.c'.format(name),
+      name + '.c',
       link_with: planner_support,
       dependencies: [libbind_internal_dep, cmocka],
     ),

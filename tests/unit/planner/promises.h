@@ -7,5 +7,5 @@
 /* For `auto` and `gpu=split`, with no size. */
 const char *broken_promise(const struct libbind_plan *plan);
 
-/* What holds under any policy. */
+/* rules.c: what holds under any policy. */
 const char *broken_rule(const struct libbind_plan *plan);

@@ -9,7 +9,7 @@ static struct libbind_node *load(const char *topology)
 {
     struct text path = {0};
 
-    text_add(&path, "%s%s", strstr(topology, ".xml") ? FIXTURE_DIR "/" : "", topology);
+    text_add(&path, "%s%s", strstr(topology, ".xml") ? FIXTURES_DIR "/" : "", topology);
 
     struct libbind_node *node = libbind_node_load(text_string(&path), NULL);
     text_clear(&path);
@@ -94,13 +94,7 @@ void assert_variable(const struct planned *planned, unsigned task, const char *n
                      const char *expected)
 {
     char **environment = libbind_plan_environment(planned->plan, task, NULL);
-    size_t length = strlen(name);
-    const char *value = "(unset)";
 
-    for (char **entry = environment; *entry; entry++) {
-        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-            value = *entry + length + 1;
-    }
-    assert_string_equal(value, expected ? expected : "(unset)");
+    assert_string_equal(value_in(environment, name, "(unset)"), expected ? expected : "(unset)");
     free(environment);
 }

@@ -1,13 +1,9 @@
 /* Plans from text, for tests that state a request and the masks that it should give. */
 #pragma once
 
+#include "../common.h"
+
 #include <libbind.h>
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 
 struct request {
     const char *topology; /* synthetic, or the name of a fixture with ".xml" */

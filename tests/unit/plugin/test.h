@@ -1,12 +1,7 @@
 #pragma once
 
-/* cmocka.h needs these first. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "../common.h"
 
-#include <cmocka.h>
 #include <stdlib.h>
 #include <string.h>
 

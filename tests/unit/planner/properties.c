@@ -4,7 +4,7 @@
  *
  * A failure names its seed, and `test-properties 1 SEED` repeats it. */
 #include "promises.h"
-#include "random_node.h"
+#include "random-node.h"
 #include "support.h"
 
 #include <stdio.h>

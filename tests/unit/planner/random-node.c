@@ -1,4 +1,4 @@
-#include "random_node.h"
+#include "random-node.h"
 
 #include "base/set.h"
 
