@@ -181,6 +181,9 @@ static void sharing_variables(const struct libbind_plan *plan, unsigned task,
 
     if (fabric->size > 1) {
         variables_offer(variables, "PSM2_MULTI_EP", "0");
+        /* Turning that off also makes libfabric connect at fi_av_insert(), which crashes an SST
+         * writer whose reader, on the same node, has met its context before. */
+        variables_offer(variables, "FI_PSM2_LAZY_CONN", "1");
         variables_offer(variables, "PSM2_MAX_CONTEXTS_PER_JOB", "%u", supply->modulus);
         variables_offer(variables, "MPI_LOCALRANKID", "%u", seat->rank);
         variables_offer(variables, "MPI_LOCALNRANKS", "%u", seat->ranks);

@@ -85,14 +85,23 @@ assert_all_on_rdma() {
     assert_writers_succeed
 }
 
-@test "writers can close their streams and open new ones" {
-    ROUNDS=3 WRITERS=3 start_writers off "$MUX_TESTS/sst"
+# assert_writers_can_reopen POLICY
+assert_writers_can_reopen() {
+    ROUNDS=3 WRITERS=3 start_writers "$1" "$MUX_TESTS/sst"
     ROUNDS=3 run reader --bind-policy=streams=3 "$MUX_TESTS/sst" reader 3
     assert_success
     assert_count 3 "^OK 3 streams x 4 steps, 0 wrong values"
     assert_count 9 'Selecting DataPlane "rdma"'
     assert_contexts_taken 1
     assert_writers_succeed
+}
+
+@test "writers can close their streams and open new ones" {
+    assert_writers_can_reopen off
+}
+
+@test "so can writers that share a context" {
+    assert_writers_can_reopen share=3
 }
 
 @test "a Python reader reads every value right, even when asked for push mode" {

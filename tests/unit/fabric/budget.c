@@ -42,6 +42,7 @@ static void tasks_spill_before_they_share(void **state)
     assert_string_equal(values_of(step, "HFI_UNIT"), "0 0 0 0 1 1 1");
     assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "0 1 2 3 0 1 2");
     assert_string_equal(values_of(step, "MPI_LOCALNRANKS"), "4 4 4 4 3 3 3");
+    assert_string_equal(values_of(step, "FI_PSM2_LAZY_CONN"), "1 1 1 1 1 1 1");
 }
 
 static void only_a_declared_step_shares_more_than_four_ways(void **state)
