@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SETENV_BUFFER_BYTES = 256 * 1024 + 16 /* with xmalloc()'s header */
+};
+
 enum selection {
     ALL_VARIABLES,
     CONTEXT_VARIABLES,
@@ -24,11 +28,23 @@ static bool is_about_contexts(const char *variable)
     return false;
 }
 
+/* spank_setenv() clears a 256 KiB buffer, and Slurm's own calls have just left such a block free.
+ * Holding it keeps our small allocations from splitting it, which would cost each task 64 page
+ * faults for another. */
+static char **make_variables(const struct launch *launch, unsigned task,
+                             struct libbind_error **error)
+{
+    void *volatile held = malloc(SETENV_BUFFER_BYTES);
+    char **variables = libbind_plan_variables(launch->plan, task, error);
+    free(held);
+    return variables;
+}
+
 static int set_variables(spank_t spank, struct launch *launch, unsigned task,
                          enum selection selection)
 {
     struct libbind_error *error = NULL;
-    char **variables = libbind_plan_variables(launch->plan, task, &error);
+    char **variables = make_variables(launch, task, &error);
     if (!variables)
         return launch_fail_with(launch, error);
 
