@@ -42,16 +42,15 @@ assert_second_job_placed() {
     for gpu in 0 1 2 3; do
         mknod "$BATS_TEST_TMPDIR/gpu$gpu" c 240 "$gpu"
     done
+    # Declared as one socket, or Slurm 26.05 would give the first job a core of each.
     start_cluster -p "required $PLUGIN" -t task/cgroup -G ConstrainDevices=yes \
         -e "HWLOC_XMLFILE=$GPU_NODE" -c GresTypes=gpu \
-        -s "Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:4" \
+        -s "Sockets=1 CoresPerSocket=8 ThreadsPerCore=2 Gres=gpu:4" \
         -g "Name=gpu File=$BATS_TEST_TMPDIR/gpu[0-3] Flags=nvidia_gpu_env"
-    hold -n1 --gres=gpu:2
+    hold -n4 --gres=gpu:2 --distribution=block:block
     # The job has GPUs 2 and 3, which the runtime counts as 0 and 1. In the file's numbering, the
-    # cores beside them are CPUs 4-7 and 12-15, of which Slurm may have given one to the first job.
-    launch salloc --quiet -n14 --gres=gpu:2 \
-        srun -n2 --bind-policy=gpu=split,threads=1 "$WHERE" CUDA_VISIBLE_DEVICES
-    assert_fields 1,4 "0 0" "1 1"
-    assert_count 1 '^0 n1 (4,12|5,13) '
-    assert_count 1 '^1 n1 (5,13|6,14|7,15) '
+    # cores beside them are CPUs 4-7 and 12-15.
+    launch salloc --quiet -n12 --gres=gpu:2 \
+        srun -n2 --bind-policy=gpu=split,threads=2 "$WHERE" CUDA_VISIBLE_DEVICES
+    assert_fields 3- "4-5,12-13 0" "6-7,14-15 1"
 }
