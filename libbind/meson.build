@@ -5,42 +5,11 @@ public_include = include_directories('../include')
 private_include = include_directories('.')
 mux_path = get_option('prefix') / get_option('libdir') / 'libbind' / 'libbind-mux.so'
 
-libbind_sources = files(
-  'apply.c',
-  'base/error.c',
-  'base/set.c',
-  'base/strings.c',
-  'base/text.c',
-  'memory.c',
-  'openmp.c',
-  'place/cpus.c',
-  'place/crowd.c',
-  'place/divide.c',
-  'place/gpu-notes.c',
-  'place/gpu-seating.c',
-  'place/gpus.c',
-  'place/groups.c',
-  'place/match.c',
-  'place/order.c',
-  'place/place.c',
-  'place/pool.c',
-  'place/seats.c',
-  'place/towards.c',
-  'plan.c',
-  'policy/nearest.c',
-  'policy/parse.c',
-  'policy/policy.c',
-  'policy/words.c',
-  'render/svg-layout.c',
-  'render/svg-seats.c',
-  'render/svg.c',
-  'render/table.c',
-  'step.c',
-  'variables.c',
-)
-subdir('node')
-subdir('devices')
-subdir('fabric')
+# In the order of the flow. A folder includes only from those before it.
+libbind_sources = []
+foreach folder : ['base', 'input', 'claims', 'plan', 'runtimes', 'output', 'launch']
+  subdir(folder)
+endforeach
 
 # With every name visible, for the unit tests and the fuzzers.
 libbind_internal = static_library(

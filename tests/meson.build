@@ -6,8 +6,6 @@ endif
 subdir('fixtures')
 subdir('rigs')
 subdir('programs')
-subdir('steps')
-subdir('mpi')
 subdir('unit')
 subdir('mux')
 subdir('fuzz')

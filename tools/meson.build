@@ -1,13 +1,13 @@
+subdir('exec')
+
 bind_policy = executable(
   'bind-policy',
+  exec_sources,
   'arguments.c',
   'doctor-libraries.c',
   'doctor-plugin.c',
   'doctor.c',
-  'exec.c',
-  'job.c',
   'json.c',
-  'launchers.c',
   'main.c',
   'plan.c',
   'process.c',
@@ -17,6 +17,7 @@ bind_policy = executable(
   c_args: '-DPLUGIN_PATH="@0@"'.format(
     get_option('prefix') / get_option('libdir') / 'slurm' / 'bind_policy.so',
   ),
+  include_directories: include_directories('exec'),
   dependencies: [
     libbind_static_dep,
     dependency('jansson', version: '>= 2.11'),

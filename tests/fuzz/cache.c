@@ -3,7 +3,7 @@
  * change. The input is also tried as a whole file. */
 #include "fuzz.h"
 
-#include "node/snapshot.h"
+#include "input/node/snapshot.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. A target aborts where a result breaks a rule. */
 #pragma once
 
-#include "node/node.h"
+#include "input/node/node.h"
 
 #include <stdint.h>
 

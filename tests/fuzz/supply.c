@@ -2,8 +2,8 @@
  * that choose a step and its policy come records, separated by form feeds. */
 #include "fuzz.h"
 
-#include "fabric/claims.h"
-#include "node/sysfs.h"
+#include "claims/claims.h"
+#include "input/node/sysfs.h"
 
 #include <stdlib.h>
 #include <string.h>

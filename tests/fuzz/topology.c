@@ -2,8 +2,8 @@
  * goes on to hwloc, since they exist to keep it from aborting, and then to the planner. */
 #include "fuzz.h"
 
-#include "node/convert.h"
-#include "node/source.h"
+#include "input/node/convert.h"
+#include "input/node/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -13,7 +13,7 @@ teardown_file() {
 
 setup() {
     need_command ompi_info
-    MPI=$BUILD_DIR/tests/mpi
+    MPI=$BUILD_DIR/tests/programs
     export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 HOME=$BATS_TEST_TMPDIR
 }
 

@@ -120,7 +120,7 @@ UNENDING=(sleep 600)
 
 # unbindable RANK...: the kernel refuses these tasks a memory policy.
 unbindable() {
-    printf 'required %s\n' "$BUILD_DIR/tests/steps/unbindable.so $*" "$PLUGIN" \
+    printf 'required %s\n' "$BUILD_DIR/tests/programs/unbindable.so $*" "$PLUGIN" \
         > "$CLUSTER_DIR/plugstack.conf"
 }
 

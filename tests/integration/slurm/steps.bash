@@ -3,10 +3,10 @@
 
 load ../helpers
 
-WHERE=$BUILD_DIR/tests/steps/where
-PAGES=$BUILD_DIR/tests/steps/pages
-MPI_WHERE=$BUILD_DIR/tests/steps/mpi-where
-PMI2_WHERE=$BUILD_DIR/tests/steps/pmi2-where
+WHERE=$BUILD_DIR/tests/programs/where
+PAGES=$BUILD_DIR/tests/programs/pages
+MPI_WHERE=$BUILD_DIR/tests/programs/mpi-where
+PMI2_WHERE=$BUILD_DIR/tests/programs/pmi2-where
 
 # Two sockets of four cores, where core N is CPUs N and N+8, and two NVIDIA GPUs on each socket.
 GPU_NODE=$BUILD_DIR/tests/fixtures/small-gpu.xml

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../common.h"
-#include "plan.h"
+#include "plan/plan.h"
 
 struct scene {
     struct libbind_node *node;

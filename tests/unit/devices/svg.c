@@ -1,7 +1,7 @@
 /* What the picture shows, and that its boxes nest without overlapping. */
 #include "scene.h"
 
-#include "render/svg.h"
+#include "output/svg.h"
 
 #include <stdlib.h>
 #include <string.h>

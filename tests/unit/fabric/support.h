@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../common.h"
-#include "fabric/fabric.h"
+#include "plan/fabric/fabric.h"
 
 struct request {
     unsigned contexts[3]; /* a third unit is beside both sockets */

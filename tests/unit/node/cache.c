@@ -2,8 +2,8 @@
 #include "fake-sysfs.h"
 #include "support.h"
 
-#include "node/cache.h"
-#include "node/snapshot.h"
+#include "input/node/cache.h"
+#include "input/node/snapshot.h"
 
 #include <fcntl.h>
 #include <link.h>

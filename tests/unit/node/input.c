@@ -2,8 +2,8 @@
 #include "support.h"
 
 #include "base/text.h"
-#include "node/source.h"
-#include "node/xml.h"
+#include "input/node/source.h"
+#include "input/node/xml.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "fake-sysfs.h"
 #include "support.h"
 
-#include "node/sysfs.h"
+#include "input/node/sysfs.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

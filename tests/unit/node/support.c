@@ -1,8 +1,8 @@
 #include "support.h"
 
 #include "base/text.h"
-#include "node/snapshot.h"
-#include "node/source.h"
+#include "input/node/snapshot.h"
+#include "input/node/source.h"
 
 #include <ftw.h>
 #include <poll.h>

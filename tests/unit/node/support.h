@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../common.h"
-#include "node/node.h"
+#include "input/node/node.h"
 
 /* Runs a test in an empty directory, with none of hwloc's or libpsm2's variables. */
 #define scratch_test(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)

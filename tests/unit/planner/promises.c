@@ -1,6 +1,6 @@
 #include "promises.h"
 
-#include "memory.h"
+#include "plan/memory.h"
 #include "view.h"
 
 enum {

@@ -2,7 +2,7 @@
  * function returns the name of a promise that the plan breaks, or NULL. */
 #pragma once
 
-#include "plan.h"
+#include "plan/plan.h"
 
 /* For `auto` and `gpu=split`, with no size. */
 const char *broken_promise(const struct libbind_plan *plan);

@@ -1,7 +1,7 @@
 /* Seeded machines, as irregular as real ones get, built straight into the node's tables. */
 #pragma once
 
-#include "node/node.h"
+#include "input/node/node.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* What the checks of a plan share. */
 #pragma once
 
-#include "plan.h"
+#include "plan/plan.h"
 #include "random-node.h"
 
 /* The node as the step has it, and the plan's load on it. */

@@ -1,0 +1,6 @@
+libbind_sources += files(
+  'error.c',
+  'set.c',
+  'strings.c',
+  'text.c',
+)

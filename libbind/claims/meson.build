@@ -1,0 +1,5 @@
+libbind_sources += files(
+  'claims.c',
+  'ledger.c',
+  'record.c',
+)

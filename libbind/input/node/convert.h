@@ -1,0 +1,40 @@
+/* Turns an hwloc topology into a node, one table after another. */
+#pragma once
+
+#include "input/node/node.h"
+#include "input/node/sysfs.h"
+
+#include <hwloc.h>
+
+struct conversion {
+    hwloc_topology_t topology;
+    struct sysfs *sysfs; /* the same machine's, for what hwloc leaves out; or NULL */
+    struct libbind_node *node;
+    bool guessed; /* a device cgroup hid a fact that another caller may see */
+    struct libbind_error **error;
+};
+
+/* Makes a topology, not yet loaded, that keeps the devices and runs no vendor's library. */
+int topology_new(hwloc_topology_t *topology, unsigned long flags, struct libbind_error **error);
+
+/* Sets `node`, which the caller frees, and returns it. */
+struct libbind_node *convert(struct conversion *conversion);
+
+/* The stages, in order. */
+int convert_cores(struct conversion *conversion);
+int convert_kinds(struct conversion *conversion);
+int convert_memories(struct conversion *conversion);
+int convert_gpus(struct conversion *conversion);
+int convert_adapters(struct conversion *conversion);
+
+/* Returns the cores in an object that is neither memory nor a device. */
+struct span cores_in(const struct libbind_node *node, hwloc_obj_t object);
+
+/* Returns the PCI device that `object` is or belongs to, or NULL. */
+hwloc_obj_t pci_device_of(hwloc_obj_t object);
+
+/* Returns a PCI device's address as a number that sorts in bus order. */
+uint64_t pci_order(hwloc_obj_t device);
+
+/* Returns where a PCI or OS device sits. */
+struct slot slot_of(const struct libbind_node *node, hwloc_obj_t object);

@@ -1,0 +1,93 @@
+/* Describes the machine that this runs on. */
+#include "input/node/source.h"
+
+#include "base/error.h"
+#include "input/node/cache.h"
+#include "input/node/convert.h"
+
+#include <stdlib.h>
+
+enum {
+    LOCK_PATIENCE_MS = 3000
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+/* The variables rank as they do in hwloc. */
+struct source source_from_environment(void)
+{
+    struct source source = {.root = variable("HWLOC_FSROOT")};
+
+    if (source.root)
+        return source;
+    source.synthetic = variable("HWLOC_SYNTHETIC");
+    source.xml = source.synthetic ? NULL : variable("HWLOC_XMLFILE");
+    if (!(source.synthetic || source.xml) || sysfs_parse_number(variable("HWLOC_THISSYSTEM")) == 1)
+        source.root = "";
+    return source;
+}
+
+static int load_source(hwloc_topology_t topology, const struct source *source,
+                       struct libbind_error **error)
+{
+    if (source->xml)
+        return load_xml(topology, source->xml, error);
+    if (source->synthetic)
+        return load_synthetic(topology, source->synthetic, error);
+    return hwloc_topology_load(topology) < 0 ? fail_system(error, "hwloc cannot discover this node")
+                                             : 0;
+}
+
+/* `cache` may be NULL. */
+static struct libbind_node *discover(const struct source *source, const struct cache *cache,
+                                     struct libbind_error **error)
+{
+    struct sysfs sysfs = {.root = source->root};
+    struct conversion conversion = {.sysfs = source->root ? &sysfs : NULL, .error = error};
+
+    if (topology_new(&conversion.topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED, error) < 0)
+        return NULL;
+    if (load_source(conversion.topology, source, error) == 0)
+        convert(&conversion);
+    if (conversion.node && cache && !conversion.guessed)
+        cache_store(cache, conversion.node);
+    hwloc_topology_destroy(conversion.topology);
+    return conversion.node;
+}
+
+static struct libbind_node *recall_or_discover(const struct source *source, const char *directory,
+                                               struct libbind_error **error)
+{
+    struct cache cache;
+    uint64_t stamp;
+
+    /* Taken first, so that a change during discovery leaves the cache stale and not wrong. */
+    if (cache_stamp(source, &stamp, error) < 0)
+        return NULL;
+
+    struct libbind_node *node = cache_open(&cache, directory, stamp, LOCK_PATIENCE_MS);
+    if (!node)
+        node = discover(source, &cache, error);
+    cache_close(&cache);
+    return node;
+}
+
+struct libbind_node *libbind_node_discover(const char *cache, struct libbind_error **error)
+{
+    struct source source = source_from_environment();
+    struct libbind_node *node =
+        cache ? recall_or_discover(&source, cache, error) : discover(&source, NULL, error);
+
+    if (!node)
+        return NULL;
+    node->live = true;
+    if (node_refresh(node, error) == 0)
+        return node;
+    libbind_node_free(node);
+    return NULL;
+}

@@ -1,0 +1,159 @@
+/* What changes while a machine runs: links and free contexts. */
+#include "input/node/adapters.h"
+
+#include "base/error.h"
+#include "input/node/source.h"
+#include "input/node/sysfs.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OPENFABRICS "/sys/class/infiniband/"
+#define PCI_DEVICES "/sys/bus/pci/devices/"
+
+enum {
+    PORT_ACTIVE = 4,
+    PHYSICAL_LINK_UP = 5,
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+static void refresh_ports(struct adapter *adapter, struct sysfs *sysfs)
+{
+    unsigned port = 0;
+    unsigned state;
+
+    do
+        state = sysfs_number(sysfs, OPENFABRICS "%s/ports/%u/state", adapter->name, ++port);
+    while (state != NONE && state != PORT_ACTIVE);
+    adapter->active = state == PORT_ACTIVE;
+    adapter->port = adapter->active ? port : 1;
+    adapter->rate = 0;
+    if (!adapter->active || adapter->kind != ADAPTER_INFINIBAND)
+        return;
+
+    unsigned rate = sysfs_number(sysfs, OPENFABRICS "%s/ports/%u/rate", adapter->name, port);
+    adapter->rate = rate == NONE ? 0 : rate;
+    adapter->ethernet = starts_with(
+        sysfs_text(sysfs, OPENFABRICS "%s/ports/%u/link_layer", adapter->name, port), "Ethernet");
+}
+
+static void copy_name(const char *name, void *destination)
+{
+    if (adapter_name_is_valid(name))
+        memcpy(destination, name, strlen(name) + 1);
+}
+
+/* hwloc does not know the cxi device, and sites rename the interface late in booting. */
+static void refresh_slingshot(struct adapter *adapter, struct sysfs *sysfs)
+{
+    const char *address = adapter->slot.address;
+
+    sysfs_list(sysfs, copy_name, adapter->device, PCI_DEVICES "%s/cxi", address);
+    sysfs_list(sysfs, copy_name, adapter->name, PCI_DEVICES "%s/net", address);
+    adapter->active = starts_with(
+        sysfs_text(sysfs, PCI_DEVICES "%s/net/%s/operstate", address, adapter->name), "up");
+}
+
+static int refresh_adapters(struct libbind_node *node, const char *root,
+                            struct libbind_error **error)
+{
+    struct sysfs sysfs = {.root = root};
+
+    for (unsigned i = 0; i < node->adapter_count; i++) {
+        struct adapter *adapter = &node->adapters[i];
+
+        if (adapter->kind == ADAPTER_SLINGSHOT)
+            refresh_slingshot(adapter, &sysfs);
+        else if (adapter->kind != ADAPTER_OMNI_PATH)
+            refresh_ports(adapter, &sysfs);
+        adapter->eligible = adapter_is_eligible(node, adapter);
+    }
+    return sysfs_check(&sysfs, error);
+}
+
+/* A unit's directory is the first `length` bytes of `path`, and then its number. */
+struct stem {
+    const char *path;
+    int length;
+};
+
+/* libpsm2 drops whatever follows the last underscore, if that starts with a digit. */
+static struct stem stem_of(const char *unit_path)
+{
+    const char *underscore = strrchr(unit_path, '_');
+    bool numbered = underscore && isdigit((unsigned char)underscore[1]);
+
+    return (struct stem){unit_path,
+                         numbered ? (int)(underscore + 1 - unit_path) : (int)strlen(unit_path)};
+}
+
+static unsigned unit_figure(struct sysfs *sysfs, struct stem stem, unsigned unit, const char *file)
+{
+    return sysfs_number(sysfs, "%.*s%u/%s", stem.length, stem.path, unit, file);
+}
+
+static struct span cores_of_memory(const struct libbind_node *node, unsigned os)
+{
+    for (unsigned i = 0; i < node->memory_count; i++)
+        if (node->memories[i].os == os && node->memories[i].cores.count)
+            return node->memories[i].cores;
+    return (struct span){0, node->core_count};
+}
+
+static void refresh_unit(struct libbind_node *node, struct sysfs *sysfs, struct stem stem,
+                         unsigned number, unsigned contexts)
+{
+    struct unit *unit = &node->units[number];
+    unsigned free_contexts = unit_figure(sysfs, stem, number, "nfreectxts");
+    unsigned lid = unit_figure(sysfs, stem, number, "ports/1/lid");
+
+    unit->contexts = contexts <= MAX_CONTEXTS ? contexts : 0;
+    unit->free_contexts = free_contexts < unit->contexts ? free_contexts : unit->contexts;
+    node->adapters[unit->adapter].active =
+        unit->contexts && lid != 0 && lid != NONE &&
+        unit_figure(sysfs, stem, number, "ports/1/phys_state") == PHYSICAL_LINK_UP;
+}
+
+static int refresh_units(struct libbind_node *node, const char *root, const char *unit_path,
+                         struct libbind_error **error)
+{
+    struct sysfs sysfs = {.root = root};
+    struct stem stem = stem_of(unit_path);
+
+    for (unsigned number = 0; number < MAX_UNITS; number++) {
+        unsigned contexts = unit_figure(&sysfs, stem, number, "nctxts");
+
+        if (number == node->unit_count) {
+            if (contexts == NONE)
+                break;
+
+            unsigned memory = unit_figure(&sysfs, stem, number, "device/numa_node");
+            if (sysfs_check(&sysfs, error) < 0 ||
+                unit_add(node, cores_of_memory(node, memory), error) < 0)
+                return -1;
+        }
+        refresh_unit(node, &sysfs, stem, number, contexts);
+    }
+    node->contexts_known = true;
+    return sysfs_check(&sysfs, error);
+}
+
+int node_refresh(struct libbind_node *node, struct libbind_error **error)
+{
+    if (!node->live)
+        return 0;
+
+    const char *root = source_from_environment().root;
+    const char *unit_path = getenv("HFI_SYSFS_PATH");
+
+    if (root && refresh_adapters(node, root, error) < 0)
+        return -1;
+    if (unit_path && *unit_path)
+        return refresh_units(node, "", unit_path, error);
+    return root ? refresh_units(node, root, OPENFABRICS UNIT_PREFIX "0", error) : 0;
+}

@@ -1,0 +1,276 @@
+/* Turns text into a policy. The text may come from a job and be read by a root process. */
+#include "base/error.h"
+#include "input/policy/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
+
+/* A word cut at its '=', in lower case. */
+struct typed {
+    const char *whole; /* as the user wrote it, for messages */
+    char *name;
+    char *value; /* NULL without '=' */
+};
+
+static char *trim(char *string)
+{
+    char *start = string + strspn(string, BLANKS);
+    size_t length = strlen(start);
+
+    while (length && strchr(BLANKS, start[length - 1]))
+        length--;
+    start[length] = '\0';
+    return start;
+}
+
+/* Cuts `string` at the first `mark` and returns what follows, or NULL. */
+static char *cut_at(char *string, char mark)
+{
+    char *rest = strchr(string, mark);
+
+    if (!rest)
+        return NULL;
+    *rest = '\0';
+    return trim(rest + 1);
+}
+
+static unsigned find_value(const struct word_row *row, const char *value)
+{
+    for (unsigned i = 0; row->values[i]; i++) {
+        if (strcmp(row->values[i], value) == 0)
+            return i;
+    }
+    return NONE;
+}
+
+static enum word find_word(const char *name)
+{
+    for (enum word word = 0; word < WORD_COUNT; word++) {
+        const struct word_row *row = &word_rows[word];
+        if (row->name ? strcmp(row->name, name) == 0 : find_value(row, name) != NONE)
+            return word;
+    }
+    return WORD_COUNT;
+}
+
+/* Ends the message with the advice in `hint`, which it clears. */
+static int refuse(const struct typed *typed, const char *fault, struct text *hint,
+                  struct libbind_error **error)
+{
+    if (hint->failed)
+        fail_memory(error);
+    else
+        fail(error, LIBBIND_ERROR_INVALID, "'%s' %s%s", typed->whole, fault, text_string(hint));
+    text_clear(hint);
+    return -1;
+}
+
+static int refuse_word(const struct typed *typed, struct libbind_error **error)
+{
+    struct text hint = {0};
+
+    if (strpbrk(typed->name, BLANKS ";:")) {
+        text_add(&hint, "; write NAME=VALUE, with commas between words. The nearest is '");
+    } else {
+        text_add(&hint, "; the nearest is '");
+    }
+    text_add_nearest_word(&hint, typed->name);
+    text_add(&hint, "', and 'help' lists them all");
+    return refuse(typed, "is not a policy word", &hint, error);
+}
+
+static int refuse_value(enum word word, const struct typed *typed, const char *value,
+                        struct libbind_error **error)
+{
+    const struct word_row *row = &word_rows[word];
+    const char *nearest = value && *value ? nearest_value(word, value) : NULL;
+    struct text hint = {0};
+
+    text_add(&hint, "; write ");
+    text_add_usage(&hint, word);
+    if (row->most && row->form != FORM_LIST)
+        text_add(&hint, " with N from %d to %u", row->form != FORM_RESERVE, row->most);
+    if (value && strpbrk(value, BLANKS ";="))
+        text_add(&hint, ", and commas between words");
+    else if (nearest && row->name)
+        text_add(&hint, ". The nearest is '%s'", nearest);
+    return refuse(typed, value && *value ? "has a wrong value" : "needs a value", &hint, error);
+}
+
+/* Returns NONE unless `value` is a number up to `most`. */
+static unsigned read_number(const char *value, unsigned most)
+{
+    if (!*value || value[strspn(value, DIGITS)])
+        return NONE;
+
+    unsigned long number = strtoul(value, NULL, 10);
+    return number > most ? NONE : (unsigned)number;
+}
+
+static int parse_reserve(struct reserve *reserve, const struct typed *typed,
+                         struct libbind_error **error)
+{
+    const struct word_row *row = &word_rows[WORD_RESERVE];
+    const char *level = cut_at(typed->value, ':');
+    unsigned cores = read_number(trim(typed->value), row->most);
+    unsigned choice = level ? find_value(row, level) : 0;
+
+    if (cores == NONE || choice == NONE)
+        return refuse_value(WORD_RESERVE, typed, level && *level ? level : typed->value, error);
+    *reserve = (struct reserve){cores, LEVEL_NODE - choice};
+    return 0;
+}
+
+static int parse_list(struct set *set, enum word word, const struct typed *typed,
+                      struct libbind_error **error)
+{
+    if (set_parse(set, typed->value, word_rows[word].most + 1, word_rows[word].name, error) < 0)
+        return -1;
+    return set_count(set) ? 0 : refuse_value(word, typed, NULL, error);
+}
+
+/* Stores a word's named value `choice` or, where that is NONE, its number. */
+static void store(struct libbind_policy *policy, enum word word, unsigned choice, unsigned number)
+{
+    /* clang-format off */
+    switch (word) {
+    case WORD_LAYOUT: policy->layout = choice; break;
+    case WORD_THREADS: policy->threads = number; break;
+    case WORD_SMT: policy->smt = number; break;
+    case WORD_BIND: policy->bind = choice; break;
+    case WORD_ORDER: policy->order = choice; break;
+    case WORD_CORES: policy->cores = choice; break;
+    case WORD_MEM: policy->mem = choice; break;
+    case WORD_NIC: policy->nic = choice; break;
+    case WORD_FABRIC: policy->fabric = choice; break;
+    case WORD_ENDPOINTS: policy->endpoints = number; break;
+    case WORD_SHARE: policy->share = number; break;
+    case WORD_STREAMS: policy->streams = number; break;
+    case WORD_OMP: policy->omp = choice; break;
+    case WORD_AVOID: policy->avoid |= 1U << (choice & 1); break;
+    case WORD_GPU:
+        policy->gpu = number ? GPU_COUNT : choice;
+        policy->gpus_per_task = number;
+        break;
+    default: break;
+    }
+    /* clang-format on */
+}
+
+static int parse_value(struct libbind_policy *policy, enum word word, const struct typed *typed,
+                       struct libbind_error **error)
+{
+    const struct word_row *row = &word_rows[word];
+
+    if (row->form == FORM_BARE && typed->value)
+        return fail(error, LIBBIND_ERROR_INVALID, "'%s' takes no value; write %s", typed->whole,
+                    typed->name);
+    if (row->form != FORM_BARE && !typed->value)
+        return refuse_value(word, typed, NULL, error);
+    if (row->form == FORM_RESERVE)
+        return parse_reserve(&policy->reserve, typed, error);
+    if (row->form == FORM_LIST)
+        return parse_list(word == WORD_CPUS ? &policy->cpus : &policy->numa, word, typed, error);
+
+    const char *value = typed->value ? typed->value : typed->name;
+    unsigned choice = find_value(row, value);
+    unsigned number = choice == NONE ? read_number(value, row->most) : 0;
+    if (choice == NONE && (number == NONE || !number))
+        return refuse_value(word, typed, value, error);
+    store(policy, word, choice, number);
+    return 0;
+}
+
+/* `scratch` has room for a copy of the word. */
+static int parse_word(struct libbind_policy *policy, const char *whole, char *scratch,
+                      struct libbind_error **error)
+{
+    /* Not tolower(), which follows the locale: in Turkish "BIND" would not be a word. */
+    for (size_t i = 0; !i || whole[i - 1]; i++)
+        scratch[i] = (char)(whole[i] >= 'A' && whole[i] <= 'Z' ? whole[i] - 'A' + 'a' : whole[i]);
+
+    struct typed typed = {.whole = whole, .value = cut_at(scratch, '=')};
+    typed.name = trim(scratch);
+
+    enum word word = find_word(typed.name);
+    if (word == WORD_COUNT)
+        return refuse_word(&typed, error);
+    policy->asked |= 1U << word;
+    return parse_value(policy, word, &typed, error);
+}
+
+/* Ends the first word of `text` and returns the rest, or NULL. A comma before a digit continues a
+ * list. */
+static char *cut_word(char *text)
+{
+    for (char *comma = strchr(text, ','); comma; comma = strchr(comma + 1, ',')) {
+        if (!strspn(comma + strspn(comma, "," BLANKS), DIGITS)) {
+            *comma = '\0';
+            return comma + 1;
+        }
+    }
+    return NULL;
+}
+
+static int parse_words(struct libbind_policy *policy, const char *text,
+                       struct libbind_error **error)
+{
+    char copy[MAX_POLICY_BYTES + 1];
+    char scratch[MAX_POLICY_BYTES + 1];
+    size_t length = strnlen(text, sizeof copy);
+
+    if (length > MAX_POLICY_BYTES)
+        return fail(error, LIBBIND_ERROR_INVALID,
+                    "the policy '%.24s...' is longer than the limit of %d bytes", text,
+                    MAX_POLICY_BYTES);
+    memcpy(copy, text, length + 1);
+    for (char *word = copy, *rest; word; word = rest) {
+        rest = cut_word(word);
+        word = trim(word);
+        if (*word && parse_word(policy, word, scratch, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int reserve_parse(struct reserve *reserve, const char *value, struct libbind_error **error)
+{
+    struct libbind_policy policy = {0};
+    struct text word = {0};
+
+    text_add(&word, "reserve=%s", value);
+    int status = word.failed ? fail_memory(error) : parse_words(&policy, word.data, error);
+    text_clear(&word);
+    if (status < 0)
+        return -1;
+    if (policy.asked != 1U << WORD_RESERVE)
+        return fail(error, LIBBIND_ERROR_INVALID, "'%s' is more than a value of reserve=", value);
+    *reserve = policy.reserve;
+    return 0;
+}
+
+struct libbind_policy *libbind_policy_parse(const struct libbind_policy *site, const char *text,
+                                            struct libbind_error **error)
+{
+    struct libbind_policy parsed = site ? *site : (struct libbind_policy){0};
+
+    parsed.asked = 0;
+    if (text && parse_words(&parsed, text, error) < 0)
+        return NULL;
+    parsed.given |= parsed.asked;
+    /* Where the site's default is off, a job that asks for something means to have it. */
+    if (parsed.layout == LAYOUT_OFF && policy_asks_any(&parsed) &&
+        !policy_asks(&parsed, WORD_LAYOUT))
+        parsed.layout = LAYOUT_AUTO;
+
+    struct libbind_policy *policy = malloc(sizeof *policy);
+    if (!policy) {
+        fail_memory(error);
+        return NULL;
+    }
+    *policy = parsed;
+    return policy;
+}

@@ -1,0 +1,34 @@
+/* The one table of policy words, from which parsing, printing and `help` all follow. */
+#pragma once
+
+#include "input/policy/policy.h"
+
+enum form {
+    FORM_BARE,    /* each of `values` is a word by itself */
+    FORM_VALUE,   /* name=, then one of `values` or, if `most` allows, a number */
+    FORM_LIST,    /* name=, then a list of numbers up to `most` */
+    FORM_RESERVE, /* name=, then a number and perhaps one of `values` */
+};
+
+enum {
+    MAX_VALUES = 6
+};
+
+struct word_row {
+    const char *name;
+    enum form form;
+    unsigned most;
+    const char *values[MAX_VALUES + 1]; /* in the order of the word's enum, then NULL */
+    const char *meaning;
+};
+
+extern const struct word_row word_rows[WORD_COUNT];
+
+/* Adds how a word is typed, such as "smt=all|N". */
+void text_add_usage(struct text *text, enum word word);
+
+/* Adds the valid word that is nearest to a wrong one. */
+void text_add_nearest_word(struct text *text, const char *typed);
+
+/* Returns the value of `word` that is nearest to a wrong one, or NULL if none is like it. */
+const char *nearest_value(enum word word, const char *typed);

@@ -1,0 +1,240 @@
+#include "input/step.h"
+
+#include "base/error.h"
+#include "base/strings.h"
+
+#include <errno.h>
+#include <numaif.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct libbind_step *libbind_step_new(unsigned tasks, struct libbind_error **error)
+{
+    if (!tasks || tasks > MAX_TASKS) {
+        fail(error, LIBBIND_ERROR_INVALID, "a step has 1 to %d tasks on a node, not %u", MAX_TASKS,
+             tasks);
+        return NULL;
+    }
+
+    struct libbind_step *step = calloc(1, sizeof *step);
+    if (!step) {
+        fail_memory(error);
+        return NULL;
+    }
+    step->tasks = tasks;
+    return step;
+}
+
+int libbind_step_inherit(struct libbind_step *step, struct libbind_error **error)
+{
+    struct set cpus = {0};
+    struct set memory = {0};
+
+    if (sched_getaffinity(0, sizeof cpus, (cpu_set_t *)cpus.words) < 0)
+        return fail_system(error, "cannot read this process's CPUs");
+
+    /* Refused by a kernel without NUMA and by some containers; neither restricts the nodes. */
+    bool has_memory = get_mempolicy(NULL, memory.words, MAX_CPUS, NULL, MPOL_F_MEMS_ALLOWED) == 0;
+    if (!has_memory && errno != ENOSYS && errno != EPERM)
+        return fail_system(error, "cannot read this process's NUMA nodes");
+    if (libbind_step_set_environment(step, environ, error) < 0)
+        return -1;
+    step->cpus = cpus;
+    step->has_cpus = true;
+    step->user = getuid();
+    step->memory = memory;
+    step->has_memory = has_memory;
+    return 0;
+}
+
+static int set_list(struct set *set, bool *has, const char *list, unsigned limit, const char *what,
+                    struct libbind_error **error)
+{
+    if (list && set_parse(set, list, limit, what, error) < 0)
+        return -1;
+    *has = list != NULL;
+    return 0;
+}
+
+static int set_string(char **field, const char *value, struct libbind_error **error)
+{
+    char *copy = value ? strdup(value) : NULL;
+
+    if (value && !copy)
+        return fail_memory(error);
+    free(*field);
+    *field = copy;
+    return 0;
+}
+
+int libbind_step_set_text(struct libbind_step *step, enum libbind_step_text field,
+                          const char *value, struct libbind_error **error)
+{
+    switch (field) {
+    case LIBBIND_STEP_CPUS:
+        return set_list(&step->cpus, &step->has_cpus, value, MAX_CPUS, "the step's CPUs", error);
+    case LIBBIND_STEP_MEMORY:
+        return set_list(&step->memory, &step->has_memory, value, MAX_MEMORY_NODES,
+                        "the step's NUMA nodes", error);
+    case LIBBIND_STEP_GPUS:
+        return set_list(&step->gpus, &step->has_gpus, value, MAX_GPUS, "the step's GPUs", error);
+    case LIBBIND_STEP_NAME:
+        return set_string(&step->name, value, error);
+    case LIBBIND_STEP_PROGRAM:
+        return set_string(&step->program, value, error);
+    case LIBBIND_STEP_LAUNCHERS:
+        return set_string(&step->launchers, value, error);
+    case LIBBIND_STEP_RESERVE:
+        return reserve_parse(&step->reserve, value ? value : "0", error);
+    case LIBBIND_STEP_MUX:
+        return set_string(&step->mux, value, error);
+    }
+    return fail(error, LIBBIND_ERROR_INVALID, "a step has no text %d", (int)field);
+}
+
+static int set_count_of_cpus(unsigned *field, unsigned value, const char *what,
+                             struct libbind_error **error)
+{
+    if (value > MAX_CPUS)
+        return fail(error, LIBBIND_ERROR_INVALID, "%u %s is past the limit of %d", value, what,
+                    MAX_CPUS);
+    *field = value;
+    return 0;
+}
+
+int libbind_step_set_number(struct libbind_step *step, enum libbind_step_number field,
+                            unsigned value, struct libbind_error **error)
+{
+    switch (field) {
+    case LIBBIND_STEP_CPUS_PER_TASK:
+        return set_count_of_cpus(&step->cpus_per_task, value, "CPUs a task", error);
+    case LIBBIND_STEP_THREADS_PER_CORE:
+        return set_count_of_cpus(&step->threads_per_core, value, "threads a core", error);
+    case LIBBIND_STEP_USER:
+        step->user = value;
+        return 0;
+    case LIBBIND_STEP_NODES:
+        step->nodes = value;
+        return 0;
+    case LIBBIND_STEP_KEEP_CPUS:
+        step->keep_cpus = value;
+        return 0;
+    case LIBBIND_STEP_KEEP_MEMORY:
+        step->keep_memory = value;
+        return 0;
+    case LIBBIND_STEP_KEEP_GPUS:
+        step->keep_gpus = value;
+        return 0;
+    case LIBBIND_STEP_GPUS_CONFINED:
+        step->has_gpus_confined = true;
+        step->gpus_confined = value;
+        return 0;
+    }
+    return fail(error, LIBBIND_ERROR_INVALID, "a step has no number %d", (int)field);
+}
+
+int libbind_step_set_environment(struct libbind_step *step, char *const *environment,
+                                 struct libbind_error **error)
+{
+    char **copy = strings_pack(environment, strings_count(environment), error);
+
+    if (!copy)
+        return -1;
+    free(step->environment);
+    step->environment = copy;
+    return 0;
+}
+
+static int make_room(struct task_lists *lists, unsigned tasks, unsigned more,
+                     struct libbind_error **error)
+{
+    if (lists->count + more > MAX_LISTED)
+        return fail(error, LIBBIND_ERROR_INVALID,
+                    "the tasks' own lists hold more than the limit of %d numbers", MAX_LISTED);
+    if (lists->count + more > lists->capacity) {
+        unsigned capacity = 2 * (lists->count + more);
+        unsigned *numbers = reallocarray(lists->numbers, capacity, sizeof *numbers);
+        if (!numbers)
+            return fail_memory(error);
+        lists->numbers = numbers;
+        lists->capacity = capacity;
+    }
+    if (!lists->spans)
+        lists->spans = calloc(tasks, sizeof *lists->spans);
+    return lists->spans ? 0 : fail_memory(error);
+}
+
+static int set_task_list(const struct libbind_step *step, struct task_lists *lists, unsigned task,
+                         const char *list, unsigned limit, struct libbind_error **error)
+{
+    struct set set;
+
+    if (task >= step->tasks)
+        return fail(error, LIBBIND_ERROR_INVALID, "the step has no task %u", task);
+    if (set_parse(&set, list, limit, "a task's binding", error) < 0 ||
+        make_room(lists, step->tasks, set_count(&set), error) < 0)
+        return -1;
+    lists->spans[task] = (struct span){lists->count, set_count(&set)};
+    for (unsigned i = set_next(&set, 0); i != NONE; i = set_next(&set, i + 1))
+        lists->numbers[lists->count++] = i;
+    return 0;
+}
+
+int libbind_step_set_task_cpus(struct libbind_step *step, unsigned task, const char *cpus,
+                               struct libbind_error **error)
+{
+    if (set_task_list(step, &step->task_cpus, task, cpus, MAX_CPUS, error) < 0)
+        return -1;
+    step->keep_cpus = true;
+    return 0;
+}
+
+int libbind_step_set_task_gpus(struct libbind_step *step, unsigned task, const char *gpus,
+                               struct libbind_error **error)
+{
+    if (set_task_list(step, &step->task_gpus, task, gpus, MAX_GPUS, error) < 0)
+        return -1;
+    step->keep_gpus = true;
+    return 0;
+}
+
+void libbind_step_set_claims(struct libbind_step *step, const struct libbind_claims *claims)
+{
+    step->claims = claims;
+}
+
+void libbind_step_free(struct libbind_step *step)
+{
+    if (!step)
+        return;
+    free(step->task_cpus.spans);
+    free(step->task_cpus.numbers);
+    free(step->task_gpus.spans);
+    free(step->task_gpus.numbers);
+    free(step->name);
+    free(step->program);
+    free(step->launchers);
+    free(step->mux);
+    free(step->environment);
+    free(step);
+}
+
+static bool is_listed(const char *name, const char *list)
+{
+    return list && *name && list_has(list, ", ", name, strlen(name));
+}
+
+bool step_starts_launcher(const struct libbind_step *step)
+{
+    static const char known[] = "flux,orted,prted,hydra_pmi_proxy,hydra_bstrap_proxy,pmi_proxy,"
+                                "torchrun,mpirun,mpiexec,mpiexec.hydra,orterun,prterun";
+
+    if (!step->program)
+        return false;
+
+    const char *slash = strrchr(step->program, '/');
+    const char *name = slash ? slash + 1 : step->program;
+    return is_listed(name, known) || is_listed(name, step->launchers);
+}

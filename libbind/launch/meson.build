@@ -1,0 +1,3 @@
+libbind_sources += files(
+  'planner.c',
+)

@@ -1,0 +1,117 @@
+/* Gives each task a mask by the first way that fits: cores of its own, CPUs of its own, or a CPU
+ * that it shares. */
+#include "base/error.h"
+#include "plan/cpus/placer.h"
+
+#include <stdlib.h>
+
+static unsigned count_cores(const struct libbind_plan *plan, const struct task *task)
+{
+    unsigned count = 0;
+    unsigned last = NONE;
+
+    if (task->cores.count == 1)
+        return 1;
+    for (unsigned i = task->cpus.first; i < span_end(task->cpus); i++) {
+        count += plan->node->cpus[plan->cpus[i]].core != last;
+        last = plan->node->cpus[plan->cpus[i]].core;
+    }
+    return count;
+}
+
+unsigned smallest_mask(const struct placer *placer, bool in_cpus)
+{
+    const struct libbind_plan *plan = placer->plan;
+    unsigned smallest = NONE;
+
+    for (unsigned i = 0; i < plan->task_count && smallest > 1; i++) {
+        const struct task *task = &plan->tasks[i];
+        unsigned count = in_cpus ? task->cpus.count : count_cores(plan, task);
+
+        smallest = count < smallest ? count : smallest;
+    }
+    return smallest;
+}
+
+static int refuse_threads(const struct placer *placer, struct libbind_error **error)
+{
+    const struct libbind_plan *plan = placer->plan;
+    unsigned tasks = plan->task_count;
+    unsigned need = placer->size.need;
+    bool in_cpus = placer->size.in_cpus;
+    unsigned supply = in_cpus ? plan->usable_cpus : placer->core_count;
+    struct text text = {0};
+
+    text_add(&text, "threads=%u for %u task%s needs %u %s; the step has %u. Use threads=%u", need,
+             tasks, plural(tasks), need * tasks, in_cpus ? "CPUs" : "cores", supply,
+             supply > tasks ? supply / tasks : 1);
+    if (!in_cpus && need * tasks <= plan->usable_cpus)
+        text_add(&text, ", add smt=%u to count hardware threads",
+                 (plan->usable_cpus + placer->core_count - 1) / placer->core_count);
+    if (supply >= need)
+        text_add(&text, ", or run at most %u task%s a node", supply / need, plural(supply / need));
+    return fail_text(error, LIBBIND_ERROR_UNMET, &text);
+}
+
+/* Gives tasks their number of CPUs where they cannot have cores of their own. */
+static bool share_cores(struct placer *placer)
+{
+    struct libbind_plan *plan = placer->plan;
+    unsigned need = placer->size.need;
+
+    if (plan->task_count > placer->core_count) {
+        crowd(placer);
+        if (smallest_mask(placer, true) >= need) {
+            for (struct task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
+                task->cpus.count = task->own_cpus.count = need;
+            return true;
+        }
+        placer->placed = 0;
+    }
+    return pack(placer);
+}
+
+int place_on_cpus(struct placer *placer, struct libbind_error **error)
+{
+    const struct libbind_plan *plan = placer->plan;
+
+    placer->placed = 0;
+    if (divide(placer, whole_pool(placer), plan->task_count) ||
+        (placer->size.in_cpus && share_cores(placer)))
+        return 0;
+    if (plan->policy.threads > 1)
+        return refuse_threads(placer, error);
+
+    /* --overcommit lets -c ask for more CPUs than there are, and such a step has to run. */
+    placer->size = (struct size){0};
+    if (!divide(placer, whole_pool(placer), plan->task_count))
+        crowd(placer);
+    return 0;
+}
+
+int place_as_launched(struct placer *placer, struct libbind_error **error)
+{
+    struct libbind_plan *plan = placer->plan;
+    const struct task_lists *lists = &plan->step->task_cpus;
+    struct span all = {0, plan->usable_cpus};
+    struct span mask = all;
+    unsigned *by_os = calloc(MAX_CPUS, sizeof *by_os); /* 1 + the index of each usable CPU */
+
+    if (!by_os)
+        return fail_memory(error);
+    for (unsigned i = 0; i < plan->usable_cpus; i++)
+        by_os[plan->node->cpus[plan->cpus[i]].os] = plan->cpus[i] + 1;
+    for (unsigned task = 0; task < plan->task_count; task++) {
+        struct span list = lists->spans ? lists->spans[task] : (struct span){0};
+
+        mask = (struct span){span_end(mask), 0};
+        for (unsigned i = list.first; i < span_end(list); i++) {
+            if (by_os[lists->numbers[i]])
+                plan->cpus[mask.first + mask.count++] = by_os[lists->numbers[i]] - 1;
+        }
+        sort_numbers(plan->cpus + mask.first, mask.count);
+        place_next(placer, mask.count ? mask : all);
+    }
+    free(by_os);
+    return 0;
+}

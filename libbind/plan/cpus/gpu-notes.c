@@ -1,0 +1,88 @@
+/* The reasons that a plan gives for its tasks' GPUs. */
+#include "plan/cpus/gpu-placer.h"
+
+static bool shares_domain(const struct libbind_node *node, struct span task, struct span gpu)
+{
+    return gpu.count && (node->cores[task.first].domain == node->cores[gpu.first].domain ||
+                         node->cores[span_end(task) - 1].domain == node->cores[gpu.first].domain);
+}
+
+static const char *why_remote(const struct gpu_placer *gpus, const struct task *task, unsigned gpu)
+{
+    const struct seating *seating = gpus->seatings.list;
+
+    while (seating->gpu != gpu)
+        seating++;
+    if (gpus->placer->plan->keeps_cpus)
+        return "the CPUs were given at launch";
+    if (!seating->near.count)
+        return "the step has no cores beside it";
+    if (task->gpus.count > 1)
+        return "a task's GPUs lie further apart than its cores reach";
+    return "the cores beside it are too few for its tasks";
+}
+
+static void note_remote(const struct gpu_placer *gpus, unsigned tasks, const struct task *task,
+                        unsigned gpu)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+
+    plan_note(plan, LIBBIND_NOTE_REASON, "%u task%s a remote GPU, such as %s: %s", tasks,
+              tasks == 1 ? " has" : "s have", plan->node->gpus[gpu].slot.address,
+              why_remote(gpus, task, gpu));
+}
+
+/* A GPU is remote only outside the task's domains, even where it hangs under another cache. */
+static void explain_nearness(const struct gpu_placer *gpus)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+    const struct task *example = NULL;
+    unsigned example_gpu = 0;
+    unsigned remote = 0;
+    bool beside = true;
+
+    for (unsigned task = plan->task_count; task-- > 0;) {
+        const struct task *at = &plan->tasks[task];
+
+        for (unsigned i = at->gpus.first; example != at && i < span_end(at->gpus); i++) {
+            struct span local = plan->node->gpus[plan->gpus[i]].slot.cores;
+
+            if (span_meets(at->cores, local))
+                continue;
+            beside = false;
+            if (shares_domain(plan->node, at->cores, local))
+                continue;
+            example = at;
+            example_gpu = plan->gpus[i];
+            remote++;
+        }
+    }
+    if (example)
+        note_remote(gpus, remote, example, example_gpu);
+    else if (task_mask_known(plan, &plan->tasks[0]))
+        plan_note(plan, LIBBIND_NOTE_REASON, "every task runs %s its GPUs",
+                  beside ? "beside" : "in the memory domain of");
+}
+
+void explain_gpus(const struct gpu_placer *gpus)
+{
+    struct libbind_plan *plan = gpus->placer->plan;
+    unsigned count = plan->step_gpu_count;
+
+    explain_nearness(gpus);
+    if (gpus->holding == HOLD_FIXED && plan->policy.order == ORDER_CYCLIC && !plan->keeps_cpus)
+        plan_note(plan, LIBBIND_NOTE_REASON,
+                  "order=cyclic has no effect, since each task's number decides its GPU");
+    if (gpus->holding == HOLD_FIXED)
+        return;
+
+    unsigned unused = gpus->holding == HOLD_OWN
+                          ? count - plan->task_count * gpus->each - gpus->extra
+                          : count % gpus->each;
+    if (gpus->holding == HOLD_SHARED)
+        plan_note(plan, LIBBIND_NOTE_REASON, "%u tasks share %u GPU%s", plan->task_count,
+                  count - unused, plural(count - unused));
+    if (unused)
+        plan_note(plan, LIBBIND_NOTE_REASON, "gpu=%u leaves %u of %u GPUs unused", gpus->each,
+                  unused, count);
+}

@@ -1,0 +1,68 @@
+/* Decides which task gets which of the places. */
+#include "base/error.h"
+#include "plan/cpus/placer.h"
+
+#include <stdlib.h>
+
+/* Makes `starts` hold, for each key, the number of tasks with a lower one. */
+static void find_starts(const unsigned *keys, unsigned count, unsigned *starts, unsigned limit)
+{
+    for (unsigned key = 0; key <= limit; key++)
+        starts[key] = 0;
+    for (unsigned i = 0; i < count; i++)
+        starts[keys[i] + 1]++;
+    for (unsigned key = 0; key < limit; key++)
+        starts[key + 1] += starts[key];
+}
+
+int renumber(struct libbind_plan *plan, const unsigned *keys, unsigned limit,
+             const unsigned *wanted, struct libbind_error **error)
+{
+    unsigned count = plan->task_count;
+    struct task *sorted = reallocarray(NULL, count, sizeof *sorted);
+    unsigned *starts = calloc(limit + 1, sizeof *starts);
+    int status = 0;
+
+    if (sorted && starts) {
+        find_starts(keys, count, starts, limit);
+        for (unsigned i = 0; i < count; i++)
+            sorted[starts[keys[i]]++] = plan->tasks[i];
+        find_starts(keys, count, starts, limit);
+        for (unsigned i = 0; i < count; i++)
+            plan->tasks[i] = sorted[wanted ? starts[wanted[i]]++ : i];
+    } else {
+        status = fail_memory(error);
+    }
+    free(sorted);
+    free(starts);
+    return status;
+}
+
+int order_tasks(struct libbind_plan *plan, struct libbind_error **error)
+{
+    const struct libbind_node *node = plan->node;
+    bool cyclic = plan->policy.order == ORDER_CYCLIC;
+
+    if (plan->policy.order == ORDER_CPU)
+        return 0;
+    if (!cyclic && !plan->gpus) {
+        plan_note(plan, LIBBIND_NOTE_REASON, "order=gpu has no GPUs to follow, so it is order=cpu");
+        return 0;
+    }
+
+    unsigned *keys = calloc(plan->task_count + node->domain_count, sizeof *keys);
+    if (!keys)
+        return fail_memory(error);
+
+    unsigned *seen = keys + plan->task_count; /* the tasks so far in each domain */
+    for (unsigned i = 0; i < plan->task_count; i++) {
+        const struct task *task = &plan->tasks[i];
+
+        keys[i] =
+            cyclic ? seen[node->cores[task->cores.first].domain]++ : plan->gpus[task->gpus.first];
+    }
+
+    int status = renumber(plan, keys, cyclic ? plan->task_count : node->gpu_count, NULL, error);
+    free(keys);
+    return status;
+}

@@ -1,0 +1,124 @@
+/* The working state of placement. Here a core is an index of the pool, not of the node. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* One usable core. */
+struct pool_core {
+    struct span cpus; /* its usable CPUs, in plan.cpus */
+    unsigned core;    /* the node's */
+};
+
+/* A run of cores that tasks are dealt to. */
+struct group {
+    struct span cores;
+    unsigned tasks;
+    unsigned room; /* the most tasks that it can take */
+    unsigned heap; /* deal()'s own */
+};
+
+/* What each task needs. */
+struct size {
+    unsigned need;    /* 0 where the tasks divide the cores */
+    bool in_cpus;     /* `need` counts CPUs, not cores */
+    bool exact;       /* a mask ends after `need` CPUs, even inside a core */
+    bool stretches;   /* a task also takes its part of what is left over */
+    enum level grain; /* a mask holds whole ones of these: cores or domains */
+};
+
+struct placer {
+    struct libbind_plan *plan;
+    struct pool_core *cores;
+    unsigned core_count;
+    unsigned domain_count;
+    struct size size;
+    bool compact;
+    bool numbered;       /* the tasks' GPUs have decided their order */
+    unsigned placed;     /* tasks are placed along the CPUs, and numbered later */
+    struct group *stack; /* room for GROUP_DEPTH lists of a group for each core */
+    unsigned stack_used;
+};
+
+enum {
+    GROUP_DEPTH = 4
+};
+
+/* pool.c */
+
+/* Finds the usable cores and fills plan.cpus with their CPUs. */
+int pool_build(struct placer *placer, struct libbind_error **error);
+
+/* Returns a number that is equal for the node's cores in one group of a level. */
+unsigned level_key(const struct libbind_node *node, unsigned core, enum level level);
+
+/* groups.c */
+
+static inline struct span whole_pool(const struct placer *placer)
+{
+    return (struct span){0, placer->core_count};
+}
+
+/* Returns the CPUs of a run of cores, in plan.cpus. */
+struct span cpus_of(const struct placer *placer, struct span cores);
+
+/* Returns the end of the group of a level that opens at `first`, or `end` if that is sooner. */
+unsigned group_end(const struct placer *placer, unsigned first, unsigned end, enum level level);
+
+/* Cuts a run of cores into the groups of a level, on the stack, with no tasks and no room. */
+struct group *groups_push(struct placer *placer, struct span cores, enum level level,
+                          unsigned *count);
+void groups_pop(struct placer *placer, unsigned count);
+
+/* Adds tasks to groups, within their room, until they hold `total`: each to the group that it
+ * leaves emptiest for its cores, or with `fill` to the first. Returns false, changing nothing, if
+ * there is not the room. */
+bool deal(struct group *groups, unsigned count, unsigned total, bool fill);
+
+/* Gives the next task a mask. */
+void place_next(struct placer *placer, struct span cpus);
+
+/* divide.c */
+
+/* Counts the tasks of the placer's size that a run of cores can hold, each on cores of its own. */
+unsigned count_fitting(const struct placer *placer, struct span cores);
+
+/* Places tasks on cores of their own. Returns false, placing none, if they do not fit. */
+bool divide(struct placer *placer, struct span cores, unsigned tasks);
+
+/* Returns the cores that the `fair` promise owes each task of the step. */
+unsigned fair_share(struct placer *placer);
+
+/* crowd.c */
+
+/* Places all the step's tasks, which outnumber the cores. */
+void crowd(struct placer *placer);
+
+/* Places all the step's tasks on their number of CPUs, sharing cores. Returns false if they do not
+ * fit. */
+bool pack(struct placer *placer);
+
+/* cpus.c */
+
+/* Places all the step's tasks without regard to GPUs. */
+int place_on_cpus(struct placer *placer, struct libbind_error **error);
+
+/* Takes the masks that the user gave, as far as they are known. */
+int place_as_launched(struct placer *placer, struct libbind_error **error);
+
+/* Returns the cores, or with `in_cpus` the CPUs, in the smallest mask. */
+unsigned smallest_mask(const struct placer *placer, bool in_cpus);
+
+/* gpus.c */
+
+/* Gives the placed tasks their GPUs, and places them again where that brings them nearer. */
+int place_with_gpus(struct placer *placer, struct libbind_error **error);
+
+/* order.c */
+
+/* Sorts the tasks by `keys`, which are below `limit`, keeping the order of equals. Then, with
+ * `wanted`, hands task i the next of those whose key is wanted[i]. */
+int renumber(struct libbind_plan *plan, const unsigned *keys, unsigned limit,
+             const unsigned *wanted, struct libbind_error **error);
+
+/* Numbers the tasks as order= says. */
+int order_tasks(struct libbind_plan *plan, struct libbind_error **error);

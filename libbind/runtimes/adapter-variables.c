@@ -1,0 +1,88 @@
+/* Names a task's adapters to the communication libraries, under nic=pin. */
+#include "plan/devices/adapter-merits.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum {
+    VERBS = 1 << ADAPTER_INFINIBAND | 1 << ADAPTER_OMNI_PATH,
+    SLINGSHOT = 1 << ADAPTER_SLINGSHOT,
+    EFA = 1 << ADAPTER_EFA,
+};
+
+enum form {
+    FORM_PORTS,   /* "mlx5_0:1,mlx5_1:1" */
+    FORM_DEVICES, /* "cxi0,cxi1" */
+    FORM_DEVICE,  /* one name */
+    FORM_PREFIX,  /* one name, which also selects every name that starts with it */
+};
+
+static const struct runtime {
+    const char *variable;
+    unsigned kinds; /* a bit for each adapter_kind */
+    enum form form;
+    const char *opening; /* of the value */
+    const char *rival;   /* another variable with which the user may have chosen */
+} runtimes[] = {
+    {"UCX_NET_DEVICES", VERBS, FORM_PORTS, "", NULL},
+    /* Without the "=", NCCL takes each name for a prefix. */
+    {"NCCL_IB_HCA", VERBS, FORM_PORTS, "=", NULL},
+    {"FI_VERBS_DEVICE_NAME", VERBS, FORM_PREFIX, "", "FI_VERBS_IFACE"},
+    {"PSM3_NIC", VERBS, FORM_DEVICE, "", "PSM3_MULTIRAIL"},
+    /* Cray MPICH chooses among the devices that libfabric shows it, by their indexes. */
+    {"FI_CXI_DEVICE_NAME", SLINGSHOT, FORM_DEVICES, "", "MPICH_OFI_NIC_POLICY"},
+    {"FI_EFA_IFACE", EFA, FORM_DEVICES, "", NULL},
+};
+
+static bool starts_another_name(const struct libbind_node *node, const struct adapter *adapter)
+{
+    for (unsigned i = 0; i < node->adapter_count; i++) {
+        const struct adapter *other = &node->adapters[i];
+
+        if (other != adapter &&
+            !strncasecmp(other->device, adapter->device, strlen(adapter->device)))
+            return true;
+    }
+    return false;
+}
+
+/* Returns false where the runtime's variable cannot say exactly these adapters. */
+static bool write_value(const struct libbind_plan *plan, struct span adapters,
+                        const struct runtime *runtime, struct text *value)
+{
+    unsigned named = 0;
+
+    for (unsigned i = adapters.first; i < span_end(adapters); i++) {
+        const struct adapter *adapter = &plan->node->adapters[plan->adapters[i]];
+
+        if (!(runtime->kinds >> adapter->kind & 1))
+            continue;
+        if (!*adapter->device ||
+            (runtime->form == FORM_PREFIX && starts_another_name(plan->node, adapter)))
+            return false;
+        text_add_item(value, "%s", adapter->device);
+        if (runtime->form == FORM_PORTS)
+            text_add(value, ":%u", adapter->port);
+        named++;
+    }
+    return runtime->form == FORM_PORTS || runtime->form == FORM_DEVICES ? named > 0 : named == 1;
+}
+
+void adapter_variables(const struct libbind_plan *plan, unsigned task, struct variables *variables)
+{
+    if (plan->policy.nic != NIC_PIN || adapters_active(plan->node) < 2)
+        return;
+    for (const struct runtime *runtime = runtimes; runtime < runtimes + COUNT_OF(runtimes);
+         runtime++) {
+        struct text value = {0};
+
+        if (runtime->rival && user_variable(plan->step, runtime->rival))
+            continue;
+        if (write_value(plan, plan->tasks[task].adapters, runtime, &value))
+            variables_offer(variables, runtime->variable, "%s%s", runtime->opening,
+                            text_string(&value));
+        if (value.failed)
+            variables_fail(variables);
+        text_clear(&value);
+    }
+}

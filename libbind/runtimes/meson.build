@@ -1,0 +1,15 @@
+libbind_sources += files(
+  'adapter-variables.c',
+  'gpu-choice.c',
+  'gpu-lists.c',
+  'gpu-variables.c',
+  'mca-files.c',
+  'mux.c',
+  'openmp.c',
+  'openmpi.c',
+  'opx.c',
+  'psm2.c',
+  'tcp.c',
+  'variables.c',
+  'vendors.c',
+)

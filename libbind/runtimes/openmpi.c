@@ -1,0 +1,134 @@
+/* Open MPI 4 and 5: avoid=, and their part of fabric=tcp. Each ignores the other's parameters.
+ *
+ * A framework's parameter lists the components to use or, after a ^, those to leave out. A variable
+ * replaces the value in the parameter files whole, so that is merged in too. */
+#include "plan/fabric/fabric.h"
+
+#include <string.h>
+
+#define PREFIX "OMPI_MCA_"
+#define SINGLE_COPY PREFIX "btl_vader_single_copy_mechanism"
+#define SEPARATORS ", "
+
+struct exclusion {
+    const char *word;
+    unsigned avoid; /* the value of avoid= that asks for it; 0 for fabric=tcp */
+    const char *variable;
+    const char *components;
+};
+
+static const struct exclusion exclusions[] = {
+    {"avoid=xpmem", AVOID_XPMEM, PREFIX "smsc", "xpmem"},
+    {"avoid=ucx-osc", AVOID_UCX_OSC, PREFIX "osc", "ucx"},
+    {"fabric=tcp", 0, PREFIX "mtl", "psm2,ofi"},
+};
+
+static bool is_asked(const struct libbind_policy *policy, const struct exclusion *exclusion)
+{
+    return exclusion->avoid ? policy->avoid & exclusion->avoid : policy->fabric == FABRIC_TCP;
+}
+
+/* Adds the items of `list` that `others` lacks. */
+static void add_difference(struct text *text, const char *list, const char *others)
+{
+    while (*(list += strspn(list, SEPARATORS))) {
+        size_t length = strcspn(list, SEPARATORS);
+
+        if (!list_has(others, SEPARATORS, list, length))
+            text_add_item(text, "%.*s", (int)length, list);
+        list += length;
+    }
+}
+
+/* Whether a value chooses some components, and none but these. */
+static bool insists_on(const char *value, const char *components)
+{
+    struct text rest = {0};
+
+    add_difference(&rest, value, components);
+    bool insists = *value && *value != '^' && rest.length == 0 && !rest.failed;
+    text_clear(&rest);
+    return insists;
+}
+
+static void note_conflict(struct libbind_plan *plan, const char *word, const char *variable,
+                          const char *components)
+{
+    const char *value = user_setting(plan->step, variable);
+
+    if (value && insists_on(value, components))
+        plan_note(plan, LIBBIND_NOTE_WARNING, "%s asks for what %s avoids, and stands; unset it",
+                  variable, word);
+}
+
+void openmpi_check(struct libbind_plan *plan)
+{
+    for (size_t i = 0; i < COUNT_OF(exclusions); i++)
+        if (is_asked(&plan->policy, &exclusions[i]))
+            note_conflict(plan, exclusions[i].word, exclusions[i].variable,
+                          exclusions[i].components);
+    if (plan->policy.avoid & AVOID_XPMEM)
+        note_conflict(plan, "avoid=xpmem", SINGLE_COPY, "xpmem");
+}
+
+/* This machine's files say nothing about another machine. */
+static void read_value(const struct libbind_plan *plan, const char *variable, struct text *value)
+{
+    const char *own = user_variable(plan->step, variable);
+
+    if (own)
+        text_add(value, "%s", own);
+    else if (plan->node->live)
+        mca_file_value(plan->step, variable + strlen(PREFIX), value);
+}
+
+static void exclude(const struct libbind_plan *plan, const struct exclusion *exclusion,
+                    struct variables *variables)
+{
+    const char *own = user_setting(plan->step, exclusion->variable);
+    struct text value = {0};
+    struct text merged = {0};
+
+    if (own && insists_on(own, exclusion->components))
+        return;
+    read_value(plan, exclusion->variable, &value);
+
+    const char *list = text_string(&value);
+    if (*list != '^')
+        add_difference(&merged, list, exclusion->components);
+
+    bool chooses = merged.length > 0;
+    if (!chooses) {
+        list = *list == '^' ? list + 1 : "";
+        add_difference(&merged, list, "");
+        add_difference(&merged, exclusion->components, list);
+    }
+    if (value.failed || merged.failed)
+        variables_fail(variables);
+    variables_replace(variables, exclusion->variable, "%s%s", chooses ? "" : "^",
+                      text_string(&merged));
+    text_clear(&merged);
+    text_clear(&value);
+}
+
+/* A site that chose another mechanism may have had to, as where ptrace is restricted. */
+static void avoid_single_copy_by_xpmem(const struct libbind_plan *plan, struct variables *variables)
+{
+    struct text value = {0};
+
+    read_value(plan, SINGLE_COPY, &value);
+    if (value.failed)
+        variables_fail(variables);
+    if (value.length == 0 || strcmp(text_string(&value), "xpmem") == 0)
+        variables_offer(variables, SINGLE_COPY, "cma");
+    text_clear(&value);
+}
+
+void openmpi_variables(const struct libbind_plan *plan, struct variables *variables)
+{
+    for (size_t i = 0; i < COUNT_OF(exclusions); i++)
+        if (is_asked(&plan->policy, &exclusions[i]))
+            exclude(plan, &exclusions[i], variables);
+    if (plan->policy.avoid & AVOID_XPMEM)
+        avoid_single_copy_by_xpmem(plan, variables);
+}

@@ -1,0 +1,1 @@
+# What is loaded into tasks that share a context.

@@ -1,0 +1,1 @@
+exec_sources = files('exec.c', 'job.c', 'launchers.c')
