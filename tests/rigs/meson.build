@@ -3,8 +3,18 @@ fakehfi = shared_module(
   'fakehfi/device.c',
   'fakehfi/preload.c',
   'fakehfi/unit.c',
+  'fakehfi/wire.c',
   dependencies: cc.find_library('dl'),
   gnu_symbol_visibility: 'hidden',
   # It is preloaded into programs that have no sanitizer runtime.
   override_options: ['b_sanitize=none'],
+)
+
+executable(
+  'hfi-switch',
+  'fakehfi/unit.c',
+  'fakehfi/wire.c',
+  'switch/chip.c',
+  'switch/fabric.c',
+  'switch/main.c',
 )

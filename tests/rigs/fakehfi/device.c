@@ -1,8 +1,11 @@
 #include "device.h"
 
+#include "wire.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <rdma/hfi/hfi1_user.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +15,8 @@
 
 enum {
     DRIVER_VERSION = HFI1_USER_SWMAJOR << HFI1_SWMAJOR_SHIFT | HFI1_USER_SWMINOR,
-    /* The kernel keeps the first contexts for itself. */
-    FIRST_USER_CONTEXT = 3,
+    /* The first Omni-Path chip: interface 3, architecture 2, chip 7. OPX checks it. */
+    CHIP_VERSION = 0x3020710,
     NO_RECOMMENDED_CPU = 0xffff,
     TOKEN_SHIFT = 12,
 };
@@ -22,9 +25,25 @@ enum {
 enum region {
     REGION_PRIVATE = 1,
     REGION_STATUS,
+    REGION_CREDITS,
+    REGION_REGISTERS,
+    REGION_SEND_STARTS,
+    REGION_SEND_PAYLOAD,
+    REGION_HEADERS,
+    REGION_EAGER,
     REGION_SHARED_REGISTERS,
     REGION_SHARED_HEADERS,
     REGION_SHARED_EAGER,
+};
+
+/* Where the chip's regions lie on a wire. */
+static const size_t wire_offsets[] = {
+    [REGION_CREDITS] = offsetof(struct context_memory, credits),
+    [REGION_REGISTERS] = offsetof(struct context_memory, registers),
+    [REGION_SEND_STARTS] = offsetof(struct context_memory, send_starts),
+    [REGION_SEND_PAYLOAD] = offsetof(struct context_memory, send_payload),
+    [REGION_HEADERS] = offsetof(struct context_memory, headers),
+    [REGION_EAGER] = offsetof(struct context_memory, eager),
 };
 
 static uint64_t token_of(enum region region)
@@ -56,8 +75,8 @@ static void log_request(const struct device *device, const struct group *group, 
         return;
     }
     dprintf(fd, "tag=%s unit=%d subctxt_cnt=%u subctxt_id=%u uuid=%s -> ctxt=%d sub=%d %s\n",
-            tag ? tag : "-", device->unit, group->size, group->id, uuid, device->slot.context,
-            device->slot.subcontext, error ? strerrorname_np(error) : "OK");
+            tag ? tag : "-", device->unit_number, group->size, group->id, uuid,
+            device->slot.context, device->slot.subcontext, error ? strerrorname_np(error) : "OK");
     close(fd);
 }
 
@@ -77,20 +96,20 @@ static struct hfi1_ctxt_info describe_context(const struct device *device)
     int context = setting("FAKEHFI_FIRST_CTXT", FIRST_USER_CONTEXT) + device->slot.context;
 
     return (struct hfi1_ctxt_info){
-        .runtime_flags =
-            HFI1_CAP_SDMA | HFI1_CAP_HDRSUPP | HFI1_CAP_MULTI_PKT_EGR | HFI1_CAP_TID_UNMAP,
-        .rcvegr_size = 4096,
+        .runtime_flags = HFI1_CAP_SDMA | HFI1_CAP_HDRSUPP | HFI1_CAP_MULTI_PKT_EGR |
+                         HFI1_CAP_TID_UNMAP | HFI1_CAP_EXTENDED_PSN,
+        .rcvegr_size = EAGER_BYTES,
         .num_active = 1,
-        .unit = device->unit,
+        .unit = device->unit_number,
         .ctxt = context,
         .subctxt = device->slot.subcontext,
         .rcvtids = 256,
-        .credits = 256,
+        .credits = SEND_BLOCKS,
         .rec_cpu = setting("FAKEHFI_REC_CPU", NO_RECOMMENDED_CPU),
         .send_ctxt = context,
-        .egrtids = 32,
-        .rcvhdrq_cnt = 256,
-        .rcvhdrq_entsize = 128,
+        .egrtids = EAGER_BUFFERS,
+        .rcvhdrq_cnt = HEADER_ENTRIES,
+        .rcvhdrq_entsize = sizeof(struct header_entry),
         .sdma_ring_size = 128,
     };
 }
@@ -98,17 +117,17 @@ static struct hfi1_ctxt_info describe_context(const struct device *device)
 static struct hfi1_base_info describe_regions(void)
 {
     return (struct hfi1_base_info){
-        .hw_version = 1,
+        .hw_version = CHIP_VERSION,
         .sw_version = DRIVER_VERSION,
-        .jkey = getuid() & 0xffff,
+        .jkey = wire_job_key(),
         .bthqp = 0x80,
-        .sc_credits_addr = token_of(REGION_PRIVATE),
-        .pio_bufbase_sop = token_of(REGION_PRIVATE),
-        .pio_bufbase = token_of(REGION_PRIVATE),
-        .rcvhdr_bufbase = token_of(REGION_PRIVATE),
-        .rcvegr_bufbase = token_of(REGION_PRIVATE),
+        .sc_credits_addr = token_of(REGION_CREDITS),
+        .pio_bufbase_sop = token_of(REGION_SEND_STARTS),
+        .pio_bufbase = token_of(REGION_SEND_PAYLOAD),
+        .rcvhdr_bufbase = token_of(REGION_HEADERS),
+        .rcvegr_bufbase = token_of(REGION_EAGER),
         .sdma_comp_bufbase = token_of(REGION_PRIVATE),
-        .user_regbase = token_of(REGION_PRIVATE),
+        .user_regbase = token_of(REGION_REGISTERS),
         .events_bufbase = token_of(REGION_PRIVATE),
         .rcvhdrtail_base = token_of(REGION_PRIVATE),
         .status_bufbase = token_of(REGION_STATUS),
@@ -156,6 +175,8 @@ void *device_map(const struct device *device, size_t length, off_t token)
 
     if (region >= REGION_SHARED_REGISTERS)
         return map_shared(device, length, region);
+    if (region >= REGION_CREDITS && wire_is_connected(device->unit))
+        return wire_map_context(device->unit, device->slot.context, wire_offsets[region], length);
 
     void *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED && region == REGION_STATUS) {

@@ -6,8 +6,8 @@
 #include <sys/types.h>
 
 struct device {
-    bool is_open;
-    int unit;
+    char *unit; /* its sysfs directory; NULL while the descriptor is not a device */
+    int unit_number;
     int table;
     struct slot slot;
 };

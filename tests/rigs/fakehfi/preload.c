@@ -1,22 +1,24 @@
 /* A stand-in for the hfi1 driver, for LD_PRELOAD, so that the real libpsm2 and libfabric open
- * contexts, and run out of them, with no hardware. Nothing is created under /dev or /sys. No
- * packets move: peers reach each other through PSM2's shared-memory device.
+ * contexts, and run out of them, with no hardware. Nothing is created under /dev or /sys.
+ * Packets move only between units that are on a wire (see switch/main.c); elsewhere peers reach
+ * each other through PSM2's shared-memory device.
  *
  *   HFI_SYSFS_PATH      what make-sysfs printed; libpsm2 reads it too
  *   FAKEHFI_LOG         a file that gains a line for each request for a context
  *   FAKEHFI_TAG         a word for this process's lines there
- *   FAKEHFI_FIRST_CTXT  the first context's number; two pretend nodes need different ones
- *   FAKEHFI_REC_CPU     the CPU that the driver recommends; none by default
+ *   FAKEHFI_FIRST_CTXT  the first context's number, off a wire; two pretend nodes need different
+ * ones FAKEHFI_REC_CPU     the CPU that the driver recommends; none by default
  *
  * Any process can read nfreectxts, which is rewritten when a context is taken or closed and when
- * its holder exits. After a holder is killed the file lags until the next of these, or until a
- * preloaded process opens it. */
+ * its holder exits. When a holder is killed, the switch rewrites it. Off a wire the file then lags
+ * until the next of these events, or until a preloaded process opens it. */
 
 /* Fortified and large-file headers would define or rename the functions that this file defines. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 
 #include "device.h"
+#include "wire.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -44,7 +46,7 @@ static int highest_descriptor = -1;
 
 static struct device *device_of(int fd)
 {
-    return fd >= 0 && fd < MAX_DESCRIPTORS && devices[fd].is_open ? &devices[fd] : NULL;
+    return fd >= 0 && fd < MAX_DESCRIPTORS && devices[fd].unit ? &devices[fd] : NULL;
 }
 
 /* Returns -1 for any path but a unit's device. */
@@ -55,9 +57,10 @@ static int unit_of_device(const char *path)
     return (int)strtol(path + strlen(DEVICE_PREFIX), NULL, 10);
 }
 
-static int open_device(int unit)
+static int open_device(int number)
 {
-    int table = unit_open_table(unit);
+    char unit[PATH_MAX];
+    int table = unit_directory(unit, number) ? unit_open_table(unit) : -1;
 
     if (table < 0)
         return -1;
@@ -69,7 +72,8 @@ static int open_device(int unit)
         errno = EMFILE;
         return -1;
     }
-    devices[fd] = (struct device){.is_open = true, .unit = unit, .table = table, .slot = {-1, -1}};
+    devices[fd] = (struct device){
+        .unit = strdup(unit), .unit_number = number, .table = table, .slot = {-1, -1}};
     if (fd > highest_descriptor)
         highest_descriptor = fd;
     return fd;
@@ -77,14 +81,16 @@ static int open_device(int unit)
 
 static int open_path(const char *path, int flags, mode_t mode)
 {
-    int unit = unit_of_device(path);
+    char unit[PATH_MAX];
+    int number = unit_of_device(path);
 
-    if (unit >= 0)
-        return open_device(unit);
+    if (number >= 0)
+        return open_device(number);
 
-    const char *number = strrchr(path, '_');
-    if (number && strcmp(basename(path), "nfreectxts") == 0)
-        unit_count_free((int)strtol(number + 1, NULL, 10));
+    const char *suffix = strrchr(path, '_');
+    if (suffix && strcmp(basename(path), "nfreectxts") == 0 &&
+        unit_directory(unit, (int)strtol(suffix + 1, NULL, 10)))
+        unit_count_free(unit, true);
     return openat(AT_FDCWD, path, flags, mode);
 }
 
@@ -108,9 +114,12 @@ int fortified_open(const char *path, int flags)
 
 static void release(struct device *device)
 {
-    device->is_open = false;
+    char *unit = device->unit;
+
+    device->unit = NULL;
     syscall(SYS_close, device->table);
-    unit_count_free(device->unit);
+    unit_count_free(unit, true);
+    free(unit);
 }
 
 EXPORT int close(int fd)
@@ -125,7 +134,7 @@ EXPORT int close(int fd)
 __attribute__((destructor)) static void release_all(void)
 {
     for (int fd = 0; fd <= highest_descriptor; fd++) {
-        if (devices[fd].is_open)
+        if (devices[fd].unit)
             release(&devices[fd]);
     }
 }
@@ -153,13 +162,25 @@ EXPORT void *mmap64(void *address, size_t length, int protection, int flags, int
     return (void *)syscall(SYS_mmap, address, length, protection, flags, fd, offset);
 }
 
+EXPORT void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset)
+{
+    return mmap64(address, length, protection, flags, fd, offset);
+}
+
+static bool path_in_unit(char path[PATH_MAX], int number, const char *name)
+{
+    char unit[PATH_MAX];
+
+    return unit_directory(unit, number) && unit_path(path, unit, name);
+}
+
 /* libpsm2 counts units by their devices. */
 EXPORT int stat(const char *path, struct stat *status)
 {
     char substitute[PATH_MAX];
     int unit = unit_of_device(path);
 
-    if (unit >= 0 && unit_path(substitute, unit, "nctxts"))
+    if (unit >= 0 && path_in_unit(substitute, unit, "nctxts"))
         path = substitute;
     return fstatat(AT_FDCWD, path, status, 0);
 }
@@ -167,10 +188,11 @@ EXPORT int stat(const char *path, struct stat *status)
 /* libfabric looks for a device, and Open MPI's psm2 MTL for an active port under the real /sys. */
 static const char *substitute_pattern(const char *pattern, char substitute[PATH_MAX])
 {
-    if (strncmp(pattern, "/dev/hfi", strlen("/dev/hfi")) == 0 && unit_exists(0))
+    if (strncmp(pattern, "/dev/hfi", strlen("/dev/hfi")) == 0 && unit_directory(substitute, 0) &&
+        unit_contexts(substitute) >= 0)
         return "/dev/null";
     if (strcmp(pattern, "/sys/class/infiniband/hfi1_*/ports/*/state") == 0 &&
-        unit_path(substitute, 0, "ports/1/state"))
+        path_in_unit(substitute, 0, "ports/*/state"))
         return substitute;
     return pattern;
 }
@@ -181,4 +203,17 @@ EXPORT int glob(const char *pattern, int flags, int (*on_error)(const char *, in
     __typeof__(glob) *next = (__typeof__(glob) *)dlsym(RTLD_NEXT, "glob");
 
     return next(substitute_pattern(pattern, substitute), flags, on_error, found);
+}
+
+/* The switch takes only the packets that a program writes itself. */
+__attribute__((constructor)) static void turn_off_dma(void)
+{
+    char unit[PATH_MAX];
+
+    if (!unit_directory(unit, 0) || !wire_is_connected(unit))
+        return;
+    setenv("PSM2_SDMA", "0", 0);
+    setenv("PSM2_TID", "0", 0);
+    setenv("FI_OPX_SDMA_DISABLE", "1", 0);
+    setenv("FI_OPX_TID_DISABLE", "1", 0);
 }

@@ -2,6 +2,8 @@
  * a process that dies frees it. The table's contents are each context's group. */
 #include "unit.h"
 
+#include "wire.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -16,20 +18,29 @@ enum {
     GUARD_BYTE = 0
 };
 
-bool unit_path(char path[PATH_MAX], int unit, const char *name)
+bool unit_directory(char unit[PATH_MAX], int number)
 {
     const char *first = getenv("HFI_SYSFS_PATH");
-    const char *number = first ? strrchr(first, '_') : NULL;
+    const char *suffix = first ? strrchr(first, '_') : NULL;
 
-    if (!number || snprintf(path, PATH_MAX, "%.*s_%d/%s", (int)(number - first), first, unit,
-                            name) >= PATH_MAX) {
+    if (!suffix ||
+        snprintf(unit, PATH_MAX, "%.*s_%d", (int)(suffix - first), first, number) >= PATH_MAX) {
         errno = ENOENT;
         return false;
     }
     return true;
 }
 
-static int open_file(int unit, const char *name, int flags)
+bool unit_path(char path[PATH_MAX], const char *unit, const char *name)
+{
+    if (snprintf(path, PATH_MAX, "%s/%s", unit, name) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    return true;
+}
+
+int unit_open_file(const char *unit, const char *name, int flags)
 {
     char path[PATH_MAX];
 
@@ -39,38 +50,44 @@ static int open_file(int unit, const char *name, int flags)
     return openat(AT_FDCWD, path, flags | O_CLOEXEC, 0666);
 }
 
-/* Returns -1 for a unit that does not exist. */
-static int count_contexts(int unit)
+static int read_number(const char *unit, const char *name, int fallback)
 {
     char text[32] = "";
-    int fd = open_file(unit, "nctxts", O_RDONLY);
+    int fd = unit_open_file(unit, name, O_RDONLY);
 
     if (fd < 0)
-        return -1;
+        return fallback;
     ssize_t length = read(fd, text, sizeof text - 1);
     close(fd);
-    return length > 0 ? (int)strtol(text, NULL, 10) : -1;
+    return length > 0 ? (int)strtol(text, NULL, 0) : fallback;
 }
 
-bool unit_exists(int unit)
+int unit_contexts(const char *unit)
 {
-    return count_contexts(unit) >= 0;
+    return read_number(unit, "ports/2/num_ctxts", read_number(unit, "nctxts", -1));
 }
 
-int unit_open_table(int unit)
+int unit_lid(const char *unit)
 {
-    return open_file(unit, ".table", O_RDWR | O_CREAT);
+    int lid = read_number(unit, "ports/1/lid", 0);
+
+    return lid ? lid : read_number(unit, "ports/2/lid", 0);
 }
 
-int unit_open_shared(int unit, int context, int region)
+int unit_open_table(const char *unit)
+{
+    return unit_open_file(unit, ".table", O_RDWR | O_CREAT);
+}
+
+int unit_open_shared(const char *unit, int context, int region)
 {
     char name[64];
 
     snprintf(name, sizeof name, ".shared.%d.%d", context, region);
-    return open_file(unit, name, O_RDWR | O_CREAT);
+    return unit_open_file(unit, name, O_RDWR | O_CREAT);
 }
 
-static void discard_shared(int unit, int context)
+static void discard_shared(const char *unit, int context)
 {
     char name[64];
     char pattern[PATH_MAX];
@@ -100,7 +117,7 @@ static off_t slot_byte(int context, int subcontext)
     return (off_t)(context + 1) * HFI1_MAX_SHARED_CTXTS + subcontext;
 }
 
-static bool is_busy(int table, int context)
+bool unit_is_busy(int table, int context)
 {
     struct flock lock = {
         .l_type = F_WRLCK,
@@ -122,7 +139,7 @@ static int find_group(int table, int contexts, const struct group *group)
     for (int context = 0; context < contexts; context++) {
         struct group holder;
 
-        if (is_busy(table, context) &&
+        if (unit_is_busy(table, context) &&
             pread(table, &holder, sizeof holder, group_offset(context)) == sizeof holder &&
             memcmp(&holder, group, sizeof holder) == 0)
             return context;
@@ -141,9 +158,9 @@ static int join_context(int table, int context, int size, struct slot *slot)
     return EBUSY;
 }
 
-static int take_slot(int unit, int table, const struct group *group, struct slot *slot)
+static int take_slot(const char *unit, int table, const struct group *group, struct slot *slot)
 {
-    int contexts = count_contexts(unit);
+    int contexts = unit_contexts(unit);
     int context = group->size > 0 ? find_group(table, contexts, group) : -1;
 
     /* As in the driver, a matching group decides even when it is full. */
@@ -151,17 +168,18 @@ static int take_slot(int unit, int table, const struct group *group, struct slot
         return join_context(table, context, (int)group->size, slot);
 
     for (context = 0; context < contexts; context++) {
-        if (is_busy(table, context))
+        if (unit_is_busy(table, context))
             continue;
         if (pwrite(table, group, sizeof *group, group_offset(context)) != sizeof *group)
             return EIO;
         discard_shared(unit, context);
-        return join_context(table, context, 1, slot);
+        int error = join_context(table, context, 1, slot);
+        return error ? error : wire_open_context(unit, context);
     }
     return EBUSY;
 }
 
-int unit_assign(int unit, int table, const struct group *group, struct slot *slot)
+int unit_assign(const char *unit, int table, const struct group *group, struct slot *slot)
 {
     if (group->size > HFI1_MAX_SHARED_CTXTS)
         return EINVAL;
@@ -169,19 +187,19 @@ int unit_assign(int unit, int table, const struct group *group, struct slot *slo
         return errno;
     int error = take_slot(unit, table, group, slot);
     lock_byte(table, F_OFD_SETLK, F_UNLCK, GUARD_BYTE);
-    unit_count_free(unit);
+    unit_count_free(unit, true);
     return error;
 }
 
 /* By renaming, since a reader takes no lock and must never find the file empty. */
-static void write_free_count(int unit, int count)
+static void write_count(const char *unit, const char *name, int count)
 {
     char draft[PATH_MAX];
     char path[PATH_MAX];
 
-    if (!unit_path(draft, unit, ".nfreectxts") || !unit_path(path, unit, "nfreectxts"))
+    if (!unit_path(draft, unit, ".count") || !unit_path(path, unit, name))
         return;
-    int fd = open_file(unit, ".nfreectxts", O_WRONLY | O_CREAT | O_TRUNC);
+    int fd = unit_open_file(unit, ".count", O_WRONLY | O_CREAT | O_TRUNC);
     if (fd < 0)
         return;
     if (dprintf(fd, "%d\n", count) > 0)
@@ -189,20 +207,26 @@ static void write_free_count(int unit, int count)
     close(fd);
 }
 
-void unit_count_free(int unit)
+bool unit_count_free(const char *unit, bool wait)
 {
     /* A table of its own, as locks do not show through the description that holds them. */
     int table = unit_open_table(unit);
 
     if (table < 0)
-        return;
-    if (lock_byte(table, F_OFD_SETLKW, F_WRLCK, GUARD_BYTE)) {
+        return false;
+    bool is_locked = lock_byte(table, wait ? F_OFD_SETLKW : F_OFD_SETLK, F_WRLCK, GUARD_BYTE);
+    if (is_locked) {
         int count = 0;
 
-        for (int context = count_contexts(unit) - 1; context >= 0; context--)
-            count += !is_busy(table, context);
-        write_free_count(unit, count);
+        for (int context = unit_contexts(unit) - 1; context >= 0; context--)
+            count += !unit_is_busy(table, context);
+        /* On a unit with two ports, the contexts of the one without a link stay free. */
+        int unused = read_number(unit, "ports/1/num_ctxts", 0);
+        if (unused > 0)
+            write_count(unit, "ports/2/num_freectxts", count);
+        write_count(unit, "nfreectxts", count + unused);
         lock_byte(table, F_OFD_SETLK, F_UNLCK, GUARD_BYTE);
     }
     close(table);
+    return is_locked;
 }

@@ -19,18 +19,31 @@ struct slot {
     int subcontext;
 };
 
-/* Gives the path of a file of the unit. False, with errno set, if HFI_SYSFS_PATH names no unit. */
-bool unit_path(char path[PATH_MAX], int unit, const char *name);
-bool unit_exists(int unit);
+/* Gives the sysfs directory of this node's unit with that number, by which the functions below know
+ * it. Both return false, with errno set, if there can be no such path. */
+bool unit_directory(char unit[PATH_MAX], int number);
+bool unit_path(char path[PATH_MAX], const char *unit, const char *name);
+
+/* The contexts of the port that has the link. Returns -1 for a unit that does not exist. */
+int unit_contexts(const char *unit);
+
+/* Returns 0 for a unit with no link. */
+int unit_lid(const char *unit);
+
+int unit_open_file(const char *unit, const char *name, int flags);
 
 /* The caller closes the table, which frees the slot that was taken through it. */
-int unit_open_table(int unit);
+int unit_open_table(const char *unit);
+
+/* Whether any process holds the context, other than through this table. */
+bool unit_is_busy(int table, int context);
 
 /* Takes a slot as the driver would. Returns 0 or an errno value. */
-int unit_assign(int unit, int table, const struct group *group, struct slot *slot);
+int unit_assign(const char *unit, int table, const struct group *group, struct slot *slot);
 
-/* Brings the unit's nfreectxts file up to date. */
-void unit_count_free(int unit);
+/* Brings the unit's nfreectxts file up to date. Unless told to wait, it gives up and returns false
+ * while another process is taking a slot. */
+bool unit_count_free(const char *unit, bool wait);
 
 /* Opens memory common to the sharers of a context, empty for each new group. */
-int unit_open_shared(int unit, int context, int region);
+int unit_open_shared(const char *unit, int context, int region);
