@@ -3,7 +3,7 @@
 %{!?slurm_release: %global slurm_release %(rpm -q --qf '%%{VERSION}' slurm-devel | grep -oE '^[0-9]+\\.[0-9]+' || echo 0)}
 
 Name:           slurm-bind-policy
-Version:        0.1.0
+Version:        0.2.0
 Release:        1.slurm%{slurm_release}%{?dist}
 Summary:        Slurm plugin that binds tasks and shares fabric contexts
 License:        MIT

@@ -61,6 +61,11 @@ int fail_system(struct libbind_error **error, const char *format, ...)
     return fail_text(error, cause == ENOMEM ? LIBBIND_ERROR_MEMORY : LIBBIND_ERROR_SYSTEM, &text);
 }
 
+int fail_null(struct libbind_error **error, const char *function, const char *what)
+{
+    return fail(error, LIBBIND_ERROR_INVALID, "%s() needs %s, and was given NULL", function, what);
+}
+
 enum libbind_code libbind_error_code(const struct libbind_error *error)
 {
     return error->code;
@@ -77,4 +82,9 @@ void libbind_error_free(struct libbind_error *error)
         return;
     free(error->message);
     free(error);
+}
+
+void libbind_free(void *memory)
+{
+    free(memory);
 }

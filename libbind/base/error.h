@@ -14,4 +14,7 @@ int fail_text(struct libbind_error **error, enum libbind_code code, struct text 
 int fail_system(struct libbind_error **error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Refuses a NULL for which there is no default. `what` is, say, "a node". */
+int fail_null(struct libbind_error **error, const char *function, const char *what);
+
 int fail_memory(struct libbind_error **error);

@@ -27,6 +27,23 @@ unsigned set_count(const struct set *set)
     return count;
 }
 
+void set_intersect(struct set *set, const struct set *other)
+{
+    for (size_t i = 0; i < COUNT_OF(set->words); i++)
+        set->words[i] &= other->words[i];
+}
+
+void set_remove(struct set *set, const struct set *other)
+{
+    for (size_t i = 0; i < COUNT_OF(set->words); i++)
+        set->words[i] &= ~other->words[i];
+}
+
+bool set_equal(const struct set *a, const struct set *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
 unsigned set_next(const struct set *set, unsigned from)
 {
     while (from < MAX_CPUS) {

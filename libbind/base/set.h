@@ -25,6 +25,12 @@ static inline bool set_has(const struct set *set, unsigned number)
     return number < MAX_CPUS && set->words[number / SET_WORD_BITS] >> (number % SET_WORD_BITS) & 1;
 }
 
+/* Keeps the members that are in `other` too, or with set_remove() those that are not. */
+void set_intersect(struct set *set, const struct set *other);
+void set_remove(struct set *set, const struct set *other);
+
+bool set_equal(const struct set *a, const struct set *b);
+
 /* Sorts numbers into ascending order. */
 void sort_numbers(unsigned *numbers, unsigned count);
 

@@ -90,31 +90,62 @@ void text_clear(struct text *text)
     *text = (struct text){0};
 }
 
-/* Returns the length of the printable UTF-8 character at `at`, or 0. mbrtowc() would depend on the
- * locale of whatever program the library is in. */
-static size_t printable_length(const unsigned char *at)
+/* Returns the length of the UTF-8 character at `at` and stores its code, or returns 0. mbrtowc()
+ * would depend on the locale of whatever program the library is in. */
+static size_t decode(const char *string, unsigned *code)
 {
-    static const unsigned lowest[] = {0, ' ', 0xa0, 0x800, 0x10000};
+    static const unsigned lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *at = (const unsigned char *)string;
     size_t length = *at < 0x80 ? 1 : *at < 0xc0 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
-    unsigned code = length > 1 ? *at & (0xffU >> length) : *at;
 
+    *code = length > 1 ? *at & (0xffU >> length) : *at;
     for (size_t i = 1; i < length; i++) {
         if ((at[i] & 0xc0) != 0x80)
             return 0;
-        code = code << 6 | (at[i] & 0x3fU);
+        *code = *code << 6 | (at[i] & 0x3fU);
     }
-    bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code < lowest[length] || code == 0x7f || surrogate || code > 0x10ffff ? 0 : length;
+    bool surrogate = *code >= 0xd800 && *code < 0xe000;
+    return *code < lowest[length] || surrogate || *code > 0x10ffff ? 0 : length;
+}
+
+static bool is_control(unsigned code)
+{
+    return code < ' ' || (code >= 0x7f && code < 0xa0);
 }
 
 void make_printable(char *string)
 {
     while (*string) {
-        size_t length = printable_length((unsigned char *)string);
-        if (!length)
-            *string = '?';
-        string += length ? length : 1;
+        unsigned code;
+        size_t length = decode(string, &code);
+        if (length && !is_control(code))
+            string += length;
+        else
+            *string++ = '?';
     }
+}
+
+void text_add_json(struct text *text, const char *string, size_t length)
+{
+    const char *plain = string; /* the start of what needs no escape and is not yet added */
+    const char *end = string + length;
+
+    text_add(text, "\"");
+    while (string < end) {
+        unsigned code;
+        size_t size = decode(string, &code);
+        if (size && !is_control(code) && code != '"' && code != '\\') {
+            string += size;
+            continue;
+        }
+        text_add(text, "%.*s", (int)(string - plain), plain);
+        if (size && !is_control(code))
+            text_add(text, "\\%c", code);
+        else
+            text_add(text, "\\u%04x", size ? code : 0xfffd);
+        plain = string += size ? size : 1;
+    }
+    text_add(text, "%.*s\"", (int)(string - plain), plain);
 }
 
 const char *plural(unsigned count)

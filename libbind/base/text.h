@@ -21,6 +21,9 @@ void text_vadd(struct text *text, const char *format, va_list arguments)
 void text_add_item(struct text *text, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Adds a string in JSON's quotes. Bytes that are not UTF-8 become U+FFFD. */
+void text_add_json(struct text *text, const char *string, size_t length);
+
 /* Returns the string so far, which the text still owns; "" after a failure. */
 const char *text_string(const struct text *text);
 

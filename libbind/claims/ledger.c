@@ -4,6 +4,7 @@
  * step ends. The lock is taken before anyone else can open the file, and only a writer can take
  * another, so readers can neither delay a claim nor keep one alive. They cannot open the guard.
  * Locks are on open file descriptions, which a clone with copied descriptors shares. */
+#include "launch/planner.h"
 #include "plan/fabric/fabric.h"
 
 #include "base/clock.h"
@@ -333,8 +334,8 @@ struct libbind_plan *libbind_ledger_plan(struct libbind_ledger *ledger, struct l
     set_lock(ledger->guard, F_UNLCK);
 
     if (plan && fault)
-        plan_note(plan, LIBBIND_NOTE_WARNING, "%s; a fabric context may be promised twice",
-                  libbind_error_message(fault));
+        note_warning(&plan->notes, "ledger", "%s; a fabric context may be promised twice",
+                     libbind_error_message(fault));
     libbind_error_free(fault);
     libbind_claims_free(claims);
     return plan;

@@ -1,6 +1,7 @@
 #include "input/step.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/strings.h"
 
 #include <errno.h>
@@ -32,6 +33,8 @@ int libbind_step_inherit(struct libbind_step *step, struct libbind_error **error
     struct set cpus = {0};
     struct set memory = {0};
 
+    if (!step)
+        return fail_null(error, __func__, "a step");
     if (sched_getaffinity(0, sizeof cpus, (cpu_set_t *)cpus.words) < 0)
         return fail_system(error, "cannot read this process's CPUs");
 
@@ -72,6 +75,8 @@ static int set_string(char **field, const char *value, struct libbind_error **er
 int libbind_step_set_text(struct libbind_step *step, enum libbind_step_text field,
                           const char *value, struct libbind_error **error)
 {
+    if (!step)
+        return fail_null(error, __func__, "a step");
     switch (field) {
     case LIBBIND_STEP_CPUS:
         return set_list(&step->cpus, &step->has_cpus, value, MAX_CPUS, "the step's CPUs", error);
@@ -90,6 +95,12 @@ int libbind_step_set_text(struct libbind_step *step, enum libbind_step_text fiel
         return reserve_parse(&step->reserve, value ? value : "0", error);
     case LIBBIND_STEP_MUX:
         return set_string(&step->mux, value, error);
+    case LIBBIND_STEP_KEPT_BY:
+        return set_string(&step->kept_by, value, error);
+    case LIBBIND_STEP_DOUBT:
+        return set_string(&step->doubt, value, error);
+    case LIBBIND_STEP_GPU_FILES:
+        return set_string(&step->gpu_files, value, error);
     }
     return fail(error, LIBBIND_ERROR_INVALID, "a step has no text %d", (int)field);
 }
@@ -107,6 +118,8 @@ static int set_count_of_cpus(unsigned *field, unsigned value, const char *what,
 int libbind_step_set_number(struct libbind_step *step, enum libbind_step_number field,
                             unsigned value, struct libbind_error **error)
 {
+    if (!step)
+        return fail_null(error, __func__, "a step");
     switch (field) {
     case LIBBIND_STEP_CPUS_PER_TASK:
         return set_count_of_cpus(&step->cpus_per_task, value, "CPUs a task", error);
@@ -131,6 +144,24 @@ int libbind_step_set_number(struct libbind_step *step, enum libbind_step_number 
         step->has_gpus_confined = true;
         step->gpus_confined = value;
         return 0;
+    case LIBBIND_STEP_JOB_CPUS:
+        step->job_cpus = least_of(value, MAX_CPUS + 1);
+        return 0;
+    case LIBBIND_STEP_CPUS_PER_GPU:
+        step->cpus_per_gpu = least_of(value, MAX_CPUS + 1);
+        return 0;
+    case LIBBIND_STEP_UNEQUAL_TASKS:
+        step->unequal_tasks = value;
+        return 0;
+    case LIBBIND_STEP_IS_LAUNCHER:
+        step->is_launcher = value;
+        return 0;
+    case LIBBIND_STEP_MOST_TASKS:
+        step->most_tasks = least_of(value, MAX_TASKS);
+        return 0;
+    case LIBBIND_STEP_LAUNCHER_RANKS:
+        step->launcher_ranks = value;
+        return 0;
     }
     return fail(error, LIBBIND_ERROR_INVALID, "a step has no number %d", (int)field);
 }
@@ -138,6 +169,8 @@ int libbind_step_set_number(struct libbind_step *step, enum libbind_step_number 
 int libbind_step_set_environment(struct libbind_step *step, char *const *environment,
                                  struct libbind_error **error)
 {
+    if (!step)
+        return fail_null(error, __func__, "a step");
     char **copy = strings_pack(environment, strings_count(environment), error);
 
     if (!copy)
@@ -153,8 +186,8 @@ static int make_room(struct task_lists *lists, unsigned tasks, unsigned more,
     if (lists->count + more > MAX_LISTED)
         return fail(error, LIBBIND_ERROR_INVALID,
                     "the tasks' own lists hold more than the limit of %d numbers", MAX_LISTED);
-    if (lists->count + more > lists->capacity) {
-        unsigned capacity = 2 * (lists->count + more);
+    if (lists->count + more >= lists->capacity) {
+        unsigned capacity = 2 * (lists->count + more) + 1;
         unsigned *numbers = reallocarray(lists->numbers, capacity, sizeof *numbers);
         if (!numbers)
             return fail_memory(error);
@@ -166,35 +199,72 @@ static int make_room(struct task_lists *lists, unsigned tasks, unsigned more,
     return lists->spans ? 0 : fail_memory(error);
 }
 
-static int set_task_list(const struct libbind_step *step, struct task_lists *lists, unsigned task,
-                         const char *list, unsigned limit, struct libbind_error **error)
+/* A launcher that binds nothing gives every task the same long mask, which is stored once. */
+static int store_list(const struct libbind_step *step, struct task_lists *lists, unsigned task,
+                      const struct set *set, struct libbind_error **error)
 {
-    struct set set;
+    struct span list = {lists->count, set_count(set)};
 
     if (task >= step->tasks)
         return fail(error, LIBBIND_ERROR_INVALID, "the step has no task %u", task);
-    if (set_parse(&set, list, limit, "a task's binding", error) < 0 ||
-        make_room(lists, step->tasks, set_count(&set), error) < 0)
+    if (make_room(lists, step->tasks, list.count, error) < 0)
         return -1;
-    lists->spans[task] = (struct span){lists->count, set_count(&set)};
-    for (unsigned i = set_next(&set, 0); i != NONE; i = set_next(&set, i + 1))
-        lists->numbers[lists->count++] = i;
+    unsigned *numbers = lists->numbers + list.first;
+    size_t size = list.count * sizeof *numbers;
+    for (unsigned i = 0, next = 0; i < list.count; next = numbers[i++] + 1)
+        numbers[i] = set_next(set, next);
+    struct span *recent =
+        &lists->recent[hash_bytes(HASH_64, numbers, size).value % REMEMBERED_LISTS];
+    if (recent->count != list.count || memcmp(lists->numbers + recent->first, numbers, size) != 0) {
+        *recent = list;
+        lists->count += list.count;
+    }
+    lists->spans[task] = *recent;
     return 0;
+}
+
+int libbind_step_set_task_mask(struct libbind_step *step, unsigned task, const void *mask,
+                               size_t size, struct libbind_error **error)
+{
+    struct set set = {0};
+
+    if (!step)
+        return fail_null(error, __func__, "a step");
+    for (size_t i = sizeof set; mask && i < size; i++) {
+        if (((const char *)mask)[i])
+            return fail(error, LIBBIND_ERROR_INVALID,
+                        "task %u's mask goes past the highest CPU, %d", task, MAX_CPUS - 1);
+    }
+    if (mask)
+        memcpy(&set, mask, size < sizeof set ? size : sizeof set);
+    return store_list(step, &step->task_cpus, task, &set, error);
 }
 
 int libbind_step_set_task_cpus(struct libbind_step *step, unsigned task, const char *cpus,
                                struct libbind_error **error)
 {
-    if (set_task_list(step, &step->task_cpus, task, cpus, MAX_CPUS, error) < 0)
+    struct set set;
+
+    if (!step)
+        return fail_null(error, __func__, "a step");
+    if (set_parse(&set, cpus ? cpus : "", MAX_CPUS, "a task's binding", error) < 0 ||
+        store_list(step, &step->task_cpus, task, &set, error) < 0)
         return -1;
-    step->keep_cpus = true;
+    step->keep_cpus |= cpus != NULL;
     return 0;
 }
 
 int libbind_step_set_task_gpus(struct libbind_step *step, unsigned task, const char *gpus,
                                struct libbind_error **error)
 {
-    if (set_task_list(step, &step->task_gpus, task, gpus, MAX_GPUS, error) < 0)
+    struct set set;
+
+    if (!step)
+        return fail_null(error, __func__, "a step");
+    if (!gpus && !step->task_gpus.spans)
+        return 0;
+    if (set_parse(&set, gpus ? gpus : "", MAX_GPUS, "a task's binding", error) < 0 ||
+        store_list(step, &step->task_gpus, task, &set, error) < 0)
         return -1;
     step->keep_gpus = true;
     return 0;
@@ -217,6 +287,9 @@ void libbind_step_free(struct libbind_step *step)
     free(step->program);
     free(step->launchers);
     free(step->mux);
+    free(step->kept_by);
+    free(step->doubt);
+    free(step->gpu_files);
     free(step->environment);
     free(step);
 }
@@ -231,8 +304,8 @@ bool step_starts_launcher(const struct libbind_step *step)
     static const char known[] = "flux,orted,prted,hydra_pmi_proxy,hydra_bstrap_proxy,pmi_proxy,"
                                 "torchrun,mpirun,mpiexec,mpiexec.hydra,orterun,prterun";
 
-    if (!step->program)
-        return false;
+    if (step->is_launcher || !step->program)
+        return step->is_launcher;
 
     const char *slash = strrchr(step->program, '/');
     const char *name = slash ? slash + 1 : step->program;

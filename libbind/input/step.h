@@ -2,10 +2,17 @@
 
 #include "input/policy/policy.h"
 
-/* A list for each task, as the launcher gave it. */
+#include "input/node/node.h"
+
+enum {
+    REMEMBERED_LISTS = 64
+};
+
+/* A list for each task, as the launcher gave it. Equal lists mostly share one span. */
 struct task_lists {
     struct span *spans; /* for each task, into `numbers`; NULL until any task has a list */
-    unsigned *numbers;  /* ascending for each task */
+    struct span recent[REMEMBERED_LISTS]; /* by a hash of the list */
+    unsigned *numbers;                    /* ascending for each task */
     unsigned count;
     unsigned capacity;
 };
@@ -20,22 +27,38 @@ struct libbind_step {
     struct set gpus;
     struct reserve reserve;
     unsigned cpus_per_task;
+    unsigned job_cpus; /* what the job asked for each task */
+    unsigned cpus_per_gpu;
     unsigned threads_per_core;
+    unsigned most_tasks;
     unsigned nodes;
     uid_t user;
+    bool unequal_tasks;
+    bool is_launcher;
+    bool launcher_ranks;
     bool keep_cpus;
     bool keep_memory;
     bool keep_gpus;
     bool has_gpus_confined; /* otherwise the environment tells */
     bool gpus_confined;
-    struct task_lists task_cpus;
+    struct task_lists task_cpus; /* the user's under keep_cpus, and otherwise the launcher's */
     struct task_lists task_gpus;
     char *name; /* each string may be NULL */
     char *program;
     char *launchers;
     char *mux;
+    char *kept_by;
+    char *doubt;
+    char *gpu_files;
     char **environment;
     const struct libbind_claims *claims;
+};
+
+/* What every stage of a plan may read. */
+struct inputs {
+    const struct libbind_node *node;
+    const struct libbind_policy *policy;
+    const struct libbind_step *step;
 };
 
 /* Whether the step's program is another launcher, whose children would inherit its variables. */

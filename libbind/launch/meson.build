@@ -1,3 +1,1 @@
-libbind_sources += files(
-  'planner.c',
-)
+libbind_sources += files('ledger-plan.c', 'planner.c')

@@ -1,6 +1,6 @@
 /* Binds the calling thread. This runs between fork() and exec(): only system calls and the stack.
  */
-#include "plan/memory.h"
+#include "plan/plan.h"
 
 #include <errno.h>
 #include <numaif.h>
@@ -50,9 +50,9 @@ static int set_memory(enum mem policy, const struct set *nodes)
 static void keep_mask(const struct libbind_plan *plan, const struct set *found, struct set *cpus)
 {
     for (size_t i = 0; i < COUNT_OF(cpus->words); i++)
-        cpus->words[i] = found->words[i] & ~plan->reserved.words[i];
+        cpus->words[i] = found->words[i] & ~plan->placement.reserved.words[i];
     if (set_next(cpus, 0) == NONE)
-        plan_cpu_set(plan, (struct span){0, plan->usable_cpus}, cpus);
+        placement_cpu_set(&plan->placement, (struct span){0, plan->placement.usable_cpus}, cpus);
 }
 
 int libbind_plan_apply(const struct libbind_plan *plan, unsigned task)
@@ -61,23 +61,23 @@ int libbind_plan_apply(const struct libbind_plan *plan, unsigned task)
     struct set cpus = {0};
     struct set nodes = {0};
 
-    if (task >= plan->task_count)
+    if (task >= plan->placement.task_count)
         return EINVAL;
     if (sched_getaffinity(0, sizeof found, (cpu_set_t *)found.words) < 0)
         return errno;
-    if (plan->keeps_cpus) {
+    if (plan->placement.keeps_cpus) {
         keep_mask(plan, &found, &cpus);
-        memory_nodes(plan, (struct span){0, plan->usable_cpus}, &cpus, &nodes);
+        memory_nodes(plan->memory, (struct span){0, plan->placement.usable_cpus}, &cpus, &nodes);
     } else {
-        plan_cpu_set(plan, plan->tasks[task].cpus, &cpus);
-        memory_nodes(plan, plan->tasks[task].cpus, NULL, &nodes);
+        placement_cpu_set(&plan->placement, plan->placement.tasks[task].cpus, &cpus);
+        memory_nodes(plan->memory, plan->placement.tasks[task].cpus, NULL, &nodes);
     }
 
     bool moves = memcmp(&cpus, &found, sizeof cpus) != 0;
     int status = moves ? set_cpus(&cpus) : 0;
     if (status)
         return status;
-    status = set_memory(memory_policy(plan), &nodes);
+    status = set_memory(memory_policy(plan->memory), &nodes);
     if (status && moves)
         set_cpus(&found);
     return status;

@@ -1,5 +1,7 @@
 libbind_sources += files(
   'apply.c',
+  'json.c',
+  'queries.c',
   'svg-layout.c',
   'svg-seats.c',
   'svg.c',

@@ -1,6 +1,6 @@
 /* Nests the node's parts in boxes, and wraps each box's contents into even rows. */
 #include "output/svg.h"
-#include "runtimes/vendors.h"
+#include "runtimes/devices/vendors.h"
 
 #include <stdlib.h>
 

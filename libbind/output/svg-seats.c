@@ -10,21 +10,21 @@ struct entry {
     unsigned skip;   /* how many entries from here on are known to have no seat left */
 };
 
-typedef struct span span_of_task(const struct task *task);
+typedef struct span span_of_task(const struct libbind_plan *plan, unsigned task);
 
-static struct span cpus_of(const struct task *task)
+static struct span cpus_of(const struct libbind_plan *plan, unsigned task)
 {
-    return task->own_cpus;
+    return plan->placement.tasks[task].own_cpus;
 }
 
-static struct span gpus_of(const struct task *task)
+static struct span gpus_of(const struct libbind_plan *plan, unsigned task)
 {
-    return task->gpus;
+    return plan->placement.tasks[task].gpus;
 }
 
-static struct span adapters_of(const struct task *task)
+static struct span adapters_of(const struct libbind_plan *plan, unsigned task)
 {
-    return task->adapters;
+    return plan->adapters.of_task[task];
 }
 
 static unsigned next_open(struct entry *entries, unsigned at)
@@ -41,16 +41,16 @@ static bool seat(const struct libbind_plan *plan, span_of_task *span_of, const u
 {
     unsigned length = 0;
 
-    for (unsigned t = 0; t < plan->task_count; t++) {
-        unsigned end = span_end(span_of(&plan->tasks[t]));
+    for (unsigned t = 0; t < plan->placement.task_count; t++) {
+        unsigned end = span_end(span_of(plan, t));
         length = end > length ? end : length;
     }
     struct entry *entries = calloc((size_t)length + 1, sizeof(*entries));
     if (!entries)
         return false;
 
-    for (unsigned t = 0; t < plan->task_count; t++) {
-        struct span span = span_of(&plan->tasks[t]);
+    for (unsigned t = 0; t < plan->placement.task_count; t++) {
+        struct span span = span_of(plan, t);
 
         entries[span.first].starts++;
         entries[span_end(span)].ends++;
@@ -83,7 +83,7 @@ static void size_seats(struct picture *picture)
     }
     /* Room for three digits and a plus sign, or more where the numbers are longer. */
     picture->seat_width = 4 * LETTER_WIDTH;
-    for (unsigned rest = plan->task_count / 1000; rest; rest /= 10)
+    for (unsigned rest = plan->placement.task_count / 1000; rest; rest /= 10)
         picture->seat_width += LETTER_WIDTH;
 }
 
@@ -98,9 +98,9 @@ bool svg_seat_tasks(struct picture *picture)
         return false;
     picture->gpus = picture->cpus + node->cpu_count;
     picture->adapters = picture->gpus + node->gpu_count;
-    if (!seat(plan, cpus_of, plan->cpus, picture->cpus) ||
-        !seat(plan, gpus_of, plan->gpus, picture->gpus) ||
-        !seat(plan, adapters_of, plan->adapters, picture->adapters))
+    if (!seat(plan, cpus_of, plan->placement.cpus, picture->cpus) ||
+        !seat(plan, gpus_of, plan->placement.gpus, picture->gpus) ||
+        !seat(plan, adapters_of, plan->adapters.list, picture->adapters))
         return false;
     size_seats(picture);
     return true;

@@ -221,13 +221,13 @@ static void draw_heading(struct text *svg, const struct libbind_plan *plan, cons
     size_t room = width / TITLE_LETTER_WIDTH - sizeof("65536 tasks: ...");
 
     text_add(svg, "<text class=\"heading\" x=\"%u\" y=\"19\">%u task%s: ", PADDING,
-             plan->task_count, plural(plan->task_count));
+             plan->placement.task_count, plural(plan->placement.task_count));
     add_escaped(svg, policy, room);
     text_add(svg, "%s</text>\n", strlen(policy) > room ? "..." : "");
 
     text_add(svg, "<text x=\"%u\" y=\"36\">%u core%s, %u CPU%s", PADDING, node->core_count,
              plural(node->core_count), node->cpu_count, plural(node->cpu_count));
-    if (plan->keeps_cpus)
+    if (plan->placement.keeps_cpus)
         text_add(svg, "; the masks are left as they were");
     else if (plan->policy.bind != LEVEL_CORE)
         text_add(svg, "; the masks are drawn before bind= widens them");
@@ -288,8 +288,10 @@ char *libbind_plan_svg(const struct libbind_plan *plan, struct libbind_error **e
 {
     struct picture picture = {.plan = plan};
     struct text svg = {0};
-    char *policy = libbind_policy_text(&plan->policy, NULL);
 
+    if (plan_check_task(plan, 0, error) < 0)
+        return NULL;
+    char *policy = libbind_policy_text(&plan->policy, NULL);
     if (policy && svg_seat_tasks(&picture) && svg_lay_out(&picture))
         draw_picture(&svg, &picture, policy);
     else

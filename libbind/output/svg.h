@@ -1,7 +1,7 @@
 /* The picture of a plan: a tree of boxes, in whose leaves the tasks are seated. */
 #pragma once
 
-#include "plan/plan.h"
+#include "output/output.h"
 
 /* Lengths are in pixels. */
 enum {

@@ -1,6 +1,7 @@
 /* The plan as text for people: a row for each run of like tasks, then the reasons. */
 #include "base/error.h"
-#include "plan/memory.h"
+#include "output/output.h"
+#include "runtimes/runtimes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,22 +41,28 @@ static bool same_items(const unsigned *items, struct span a, struct span b)
             !memcmp(items + a.first, items + b.first, a.count * sizeof *items));
 }
 
+static struct span adapters_of(const struct libbind_plan *plan, const struct task *task)
+{
+    return plan->adapters.of_task[task - plan->placement.tasks];
+}
+
 /* Whether two tasks differ in no more than their masks or, among many, which adapters they drew. */
 static bool alike(const struct libbind_plan *plan, const struct task *a, const struct task *b)
 {
-    return same_items(plan->gpus, a->gpus, b->gpus) &&
-           (same_items(plan->adapters, a->adapters, b->adapters) ||
-            (plan->task_count > FEW_TASKS && a->adapters.count == 1 && b->adapters.count == 1));
+    return a->threads == b->threads && same_items(plan->placement.gpus, a->gpus, b->gpus) &&
+           (same_items(plan->adapters.list, adapters_of(plan, a), adapters_of(plan, b)) ||
+            (plan->placement.task_count > FEW_TASKS && adapters_of(plan, a).count == 1 &&
+             adapters_of(plan, b).count == 1));
 }
 
 /* Counts the tasks from `first` on that are alike and have its mask. */
 static unsigned count_sharers(const struct libbind_plan *plan, unsigned first)
 {
-    const struct task *a = &plan->tasks[first];
+    const struct task *a = &plan->placement.tasks[first];
     const struct task *b = a + 1;
 
-    while (b < plan->tasks + plan->task_count && same_items(plan->cpus, a->cpus, b->cpus) &&
-           alike(plan, a, b))
+    while (b < plan->placement.tasks + plan->placement.task_count &&
+           same_items(plan->placement.cpus, a->cpus, b->cpus) && alike(plan, a, b))
         b++;
     return (unsigned)(b - a);
 }
@@ -66,7 +73,7 @@ static bool follows(const struct libbind_plan *plan, const struct task *a, const
     const struct core *cores = plan->node->cores;
     unsigned domain = cores[a->cores.first].domain;
 
-    return plan->task_count > FEW_TASKS && !plan->keeps_cpus &&
+    return plan->placement.task_count > FEW_TASKS && !plan->placement.keeps_cpus &&
            b->cpus.first >= span_end(a->cpus) && cores[b->cores.first].domain == domain &&
            cores[span_end(b->cores) - 1].domain == domain && alike(plan, a, b);
 }
@@ -100,13 +107,13 @@ static void add_range(struct text *cell, struct range range)
 static void add_each(struct text *cell, const struct libbind_plan *plan, const struct task *task,
                      struct range sizes, struct range sharers)
 {
-    if (task_mask_known(plan, task)) {
+    if (task_mask_known(&plan->placement, task)) {
         add_range(cell, sizes);
         text_add(cell, " CPU%s", plural(sizes.most));
     } else {
         text_add(cell, "as launched");
     }
-    if (sharers.most > 1 && !plan->keeps_cpus) {
+    if (sharers.most > 1 && !plan->placement.keeps_cpus) {
         text_add(cell, " for ");
         add_range(cell, sharers);
         text_add(cell, " tasks");
@@ -119,8 +126,8 @@ static void add_adapters(struct text *cell, const struct libbind_plan *plan, uns
     struct set named = {0};
 
     add_field(cell, plan, first, LIBBIND_TASK_ADAPTERS);
-    for (unsigned task = first; task < end && plan->tasks[task].adapters.count == 1; task++) {
-        unsigned adapter = plan->adapters[plan->tasks[task].adapters.first];
+    for (unsigned task = first; task < end && plan->adapters.of_task[task].count == 1; task++) {
+        unsigned adapter = plan->adapters.list[plan->adapters.of_task[task].first];
 
         if (task > first && !set_has(&named, adapter)) {
             text_add(cell, " or");
@@ -133,7 +140,7 @@ static void add_adapters(struct text *cell, const struct libbind_plan *plan, uns
 /* Fills a row with the run of tasks that opens at `first`, and returns the task after it. */
 static unsigned fill_row(struct row *row, const struct libbind_plan *plan, unsigned first)
 {
-    const struct task *task = &plan->tasks[first];
+    const struct task *task = &plan->placement.tasks[first];
     unsigned end = first;
     struct range sizes = {0};
     struct range sharers = {0};
@@ -142,18 +149,21 @@ static unsigned fill_row(struct row *row, const struct libbind_plan *plan, unsig
     do {
         unsigned count = count_sharers(plan, end);
 
-        plan_cpu_set(plan, plan->tasks[end].cpus, &cpus);
-        take_in(&sizes, plan->tasks[end].cpus.count);
+        placement_cpu_set(&plan->placement, plan->placement.tasks[end].cpus, &cpus);
+        take_in(&sizes, plan->placement.tasks[end].cpus.count);
         take_in(&sharers, count);
         end += count;
-    } while (end < plan->task_count && follows(plan, &plan->tasks[end - 1], &plan->tasks[end]));
+    } while (end < plan->placement.task_count &&
+             follows(plan, &plan->placement.tasks[end - 1], &plan->placement.tasks[end]));
     add_range(&row->cells[TASKS], (struct range){first, end - 1});
     text_add_set(&row->cells[CPUS], &cpus);
     add_each(&row->cells[EACH], plan, task, sizes, sharers);
-    if (task->threads)
+    if (openmp_user_threads(plan->step))
+        text_add(&row->cells[THREADS], "%u (yours)", openmp_user_threads(plan->step));
+    else if (task->threads)
         text_add(&row->cells[THREADS], "%u", task->threads);
     add_field(&row->cells[MEMORY], plan, first, LIBBIND_TASK_MEMORY_POLICY);
-    if (memory_policy(plan) != MEM_OFF)
+    if (memory_policy(plan->memory) != MEM_OFF)
         add_field(&row->cells[MEMORY], plan, first, LIBBIND_TASK_MEMORY_NODES);
     add_field(&row->cells[GPUS], plan, first, LIBBIND_TASK_GPUS);
     add_adapters(&row->cells[ADAPTERS], plan, first, end);
@@ -182,7 +192,7 @@ static bool visit_rows(const struct libbind_plan *plan, struct text *text, size_
 {
     bool failed = false;
 
-    for (unsigned first = 0; first < plan->task_count;) {
+    for (unsigned first = 0; first < plan->placement.task_count;) {
         struct row row = {0};
         const char *cells[COLUMNS];
 
@@ -225,13 +235,15 @@ static void add_first_variables(struct text *text, const struct libbind_plan *pl
 
 char *libbind_plan_table(const struct libbind_plan *plan, struct libbind_error **error)
 {
-    char *policy = libbind_policy_text(&plan->policy, error);
+    char *policy =
+        plan_check_task(plan, 0, error) < 0 ? NULL : libbind_policy_text(&plan->policy, error);
     size_t widths[COLUMNS] = {0};
     struct text text = {0};
 
     if (!policy)
         return NULL;
-    text_add(&text, "%u task%s, policy %s\n", plan->task_count, plural(plan->task_count), policy);
+    text_add(&text, "%u task%s, policy %s\n", plan->placement.task_count,
+             plural(plan->placement.task_count), policy);
     free(policy);
 
     bool measured = visit_rows(plan, NULL, widths);
@@ -239,8 +251,9 @@ char *libbind_plan_table(const struct libbind_plan *plan, struct libbind_error *
     if (!measured || !visit_rows(plan, &text, widths))
         text.failed = true;
     add_first_variables(&text, plan);
-    for (unsigned i = 0; i < plan->note_count; i++)
-        text_add(&text, "%s%s\n", plan->notes[i].kind == LIBBIND_NOTE_WARNING ? "warning: " : "- ",
-                 plan->notes[i].text);
+    for (unsigned i = 0; i < plan->notes.count; i++)
+        text_add(&text, "%s%s\n",
+                 plan->notes.list[i].kind == LIBBIND_NOTE_WARNING ? "warning: " : "- ",
+                 plan->notes.list[i].text);
     return text_finish(&text, error);
 }

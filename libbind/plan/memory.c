@@ -1,4 +1,3 @@
-/* Chooses the NUMA nodes that serve each core. */
 #include "plan/memory.h"
 
 #include "base/error.h"
@@ -13,29 +12,32 @@ struct service {
 };
 
 struct memory_plan {
+    struct inputs inputs;
+    const struct placement *placement;
     enum mem policy;
     struct service *services; /* for each of the node's cores */
     unsigned *twins;          /* for each of its memories, the next in the ring; NONE if unwanted */
     struct set step_nodes;    /* what mem=interleave spreads over */
 };
 
-static bool is_allowed(const struct libbind_plan *plan, const struct memory *memory)
+static bool is_allowed(const struct memory_plan *memory, const struct memory *numa)
 {
-    return (!plan->step->has_memory || set_has(&plan->step->memory, memory->os)) &&
-           (!policy_gives(&plan->policy, WORD_NUMA) || set_has(&plan->policy.numa, memory->os));
+    return (!memory->inputs.step->has_memory || set_has(&memory->inputs.step->memory, numa->os)) &&
+           (!policy_gives(memory->inputs.policy, WORD_NUMA) ||
+            set_has(&memory->inputs.policy->numa, numa->os));
 }
 
 /* Links the allowed nodes of one kind into rings, and returns how many there are. */
-static unsigned want(const struct libbind_plan *plan, enum memory_kind kind)
+static unsigned want(struct memory_plan *memory, enum memory_kind kind)
 {
-    const struct libbind_node *node = plan->node;
-    unsigned *twins = plan->memory->twins;
+    const struct libbind_node *node = memory->inputs.node;
+    unsigned *twins = memory->twins;
     unsigned wanted = 0;
 
     for (unsigned i = 0; i < node->memory_count; i++) {
-        const struct memory *memory = &node->memories[i];
+        const struct memory *numa = &node->memories[i];
 
-        twins[i] = memory->kind == kind && is_allowed(plan, memory) ? i : NONE;
+        twins[i] = numa->kind == kind && is_allowed(memory, numa) ? i : NONE;
         wanted += twins[i] != NONE;
     }
     return wanted;
@@ -63,16 +65,16 @@ static void serve_locally(const struct libbind_node *node, struct memory_plan *m
     }
 }
 
-static unsigned nearest_wanted(const struct libbind_plan *plan, unsigned core)
+static unsigned nearest_wanted(const struct memory_plan *memory, unsigned core)
 {
-    const struct libbind_node *node = plan->node;
+    const struct libbind_node *node = memory->inputs.node;
     unsigned nearest = NONE;
     unsigned least = NONE;
 
     for (unsigned i = 0; i < node->memory_count; i++) {
         struct span cores = node->memories[i].cores;
 
-        if (plan->memory->twins[i] == NONE)
+        if (memory->twins[i] == NONE)
             continue;
 
         unsigned distance = cores.count ? node_distance(node, (struct span){core, 1}, cores) : NONE;
@@ -85,37 +87,37 @@ static unsigned nearest_wanted(const struct libbind_plan *plan, unsigned core)
 }
 
 /* Gives the other usable cores the nearest wanted node, and returns how many they are. */
-static unsigned serve_remotely(const struct libbind_plan *plan)
+static unsigned serve_remotely(struct memory_plan *memory)
 {
-    const struct libbind_node *node = plan->node;
-    struct service *services = plan->memory->services;
+    const struct libbind_node *node = memory->inputs.node;
+    struct service *services = memory->services;
     unsigned last = NONE;
     unsigned remote = 0;
 
-    for (unsigned i = 0; i < plan->usable_cpus; i++) {
-        unsigned core = node->cpus[plan->cpus[i]].core;
+    for (unsigned i = 0; i < memory->placement->usable_cpus; i++) {
+        unsigned core = node->cpus[memory->placement->cpus[i]].core;
 
         if (services[core].first != NONE)
             continue;
 
         bool same = last != NONE && node->cores[last].domain == node->cores[core].domain;
-        services[core].first = same ? services[last].first : nearest_wanted(plan, core);
+        services[core].first = same ? services[last].first : nearest_wanted(memory, core);
         last = core;
         remote++;
     }
     return remote;
 }
 
-static const char *why_no_hbm(const struct libbind_plan *plan)
+static const char *why_no_hbm(const struct memory_plan *memory)
 {
     const char *reason = "the node has no high-bandwidth memory apart from its ordinary memory";
 
-    for (unsigned i = 0; i < plan->node->memory_count; i++) {
-        const struct memory *memory = &plan->node->memories[i];
+    for (unsigned i = 0; i < memory->inputs.node->memory_count; i++) {
+        const struct memory *numa = &memory->inputs.node->memories[i];
 
-        if (memory->kind != MEMORY_HBM)
+        if (numa->kind != MEMORY_HBM)
             continue;
-        if (!plan->step->has_memory || set_has(&plan->step->memory, memory->os))
+        if (!memory->inputs.step->has_memory || set_has(&memory->inputs.step->memory, numa->os))
             return "numa= does not list the high-bandwidth nodes";
         reason = "the step's cpuset allows no high-bandwidth node";
     }
@@ -124,18 +126,17 @@ static const char *why_no_hbm(const struct libbind_plan *plan)
 
 /* Picks the kind of memory to use. Other kinds than ordinary are a last resort: where numa= or the
  * step's cpuset allows nothing else. */
-static int want_best(struct libbind_plan *plan, struct libbind_error **error)
+static int want_best(struct memory_plan *memory, struct notes *notes, struct libbind_error **error)
 {
-    struct memory_plan *memory = plan->memory;
 
     if (memory->policy == MEM_HBM) {
-        if (want(plan, MEMORY_HBM))
+        if (want(memory, MEMORY_HBM))
             return 0;
-        plan_note(plan, LIBBIND_NOTE_WARNING, "mem=hbm: %s, so the step gets mem=local",
-                  why_no_hbm(plan));
+        note_warning(notes, "memory", "mem=hbm: %s, so the step gets mem=local",
+                     why_no_hbm(memory));
         memory->policy = MEM_LOCAL;
     }
-    if (want(plan, MEMORY_ORDINARY) || want(plan, MEMORY_HBM) || want(plan, MEMORY_OTHER) ||
+    if (want(memory, MEMORY_ORDINARY) || want(memory, MEMORY_HBM) || want(memory, MEMORY_OTHER) ||
         memory->policy == MEM_LOCAL || memory->policy == MEM_OFF)
         return 0;
     return fail(error, LIBBIND_ERROR_UNMET,
@@ -143,89 +144,92 @@ static int want_best(struct libbind_plan *plan, struct libbind_error **error)
                 policy_value_name(WORD_MEM, memory->policy));
 }
 
-static void add_served(const struct libbind_plan *plan, struct span cpus, const struct set *only,
+static void add_served(const struct memory_plan *memory, struct span cpus, const struct set *only,
                        bool local, struct set *nodes)
 {
-    const struct memory_plan *memory = plan->memory;
     unsigned last = NONE;
 
     for (unsigned i = cpus.first; i < span_end(cpus); i++) {
-        const struct cpu *cpu = &plan->node->cpus[plan->cpus[i]];
+        const struct cpu *cpu = &memory->inputs.node->cpus[memory->placement->cpus[i]];
         struct service service = memory->services[cpu->core];
 
         if (service.first == NONE || service.first == last || service.local != local ||
             (only && !set_has(only, cpu->os)))
             continue;
         last = service.first;
-        for (unsigned at = last; !set_has(nodes, plan->node->memories[at].os);
+        for (unsigned at = last; !set_has(nodes, memory->inputs.node->memories[at].os);
              at = memory->twins[at])
-            set_add(nodes, plan->node->memories[at].os);
+            set_add(nodes, memory->inputs.node->memories[at].os);
     }
 }
 
-static void add_nodes(const struct libbind_plan *plan, struct span cpus, const struct set *only,
+static void add_nodes(const struct memory_plan *memory, struct span cpus, const struct set *only,
                       struct set *nodes)
 {
-    add_served(plan, cpus, only, true, nodes);
+    add_served(memory, cpus, only, true, nodes);
     if (set_next(nodes, 0) == NONE)
-        add_served(plan, cpus, only, false, nodes);
+        add_served(memory, cpus, only, false, nodes);
 }
 
-static void choose_step_nodes(const struct libbind_plan *plan)
+static void choose_step_nodes(struct memory_plan *memory)
 {
-    const struct libbind_node *node = plan->node;
-    struct set *nodes = &plan->memory->step_nodes;
+    const struct libbind_node *node = memory->inputs.node;
+    struct set *nodes = &memory->step_nodes;
 
-    add_nodes(plan, (struct span){0, plan->usable_cpus}, NULL, nodes);
+    add_nodes(memory, (struct span){0, memory->placement->usable_cpus}, NULL, nodes);
     /* A node that numa= names is wanted whatever its kind. */
-    for (unsigned i = 0; policy_gives(&plan->policy, WORD_NUMA) && i < node->memory_count; i++) {
-        if (is_allowed(plan, &node->memories[i]))
+    for (unsigned i = 0; policy_gives(memory->inputs.policy, WORD_NUMA) && i < node->memory_count;
+         i++) {
+        if (is_allowed(memory, &node->memories[i]))
             set_add(nodes, node->memories[i].os);
     }
 }
 
-int memory_choose(struct libbind_plan *plan, struct libbind_error **error)
+int memory_choose(const struct inputs *inputs, const struct placement *placement,
+                  struct memory_plan **result, struct notes *notes, struct libbind_error **error)
 {
-    const struct libbind_node *node = plan->node;
-    struct memory_plan *memory = plan->memory = calloc(1, sizeof *memory);
-    bool off = plan->policy.layout == LAYOUT_OFF;
+    const struct libbind_node *node = inputs->node;
+    struct memory_plan *memory = *result = calloc(1, sizeof *memory);
+    bool off = inputs->policy->layout == LAYOUT_OFF;
 
     if (!memory)
         return fail_memory(error);
+    memory->inputs = *inputs;
+    memory->placement = placement;
     memory->services = calloc(node->core_count, sizeof *memory->services);
     memory->twins = calloc(node->memory_count + 1, sizeof *memory->twins);
     if (!memory->services || !memory->twins)
         return fail_memory(error);
-    memory->policy = off || plan->step->keep_memory ? MEM_OFF : plan->policy.mem;
-    if (!off && plan->step->keep_memory)
-        plan_note(plan, LIBBIND_NOTE_REASON, "the user's own memory binding stands");
-    if (want_best(plan, error) < 0)
+    memory->policy = off || memory->inputs.step->keep_memory ? MEM_OFF : memory->inputs.policy->mem;
+    if (!off && memory->inputs.step->keep_memory)
+        note_reason(notes, "memory", "the user's own memory binding stands");
+    if (want_best(memory, notes, error) < 0)
         return -1;
     serve_locally(node, memory);
 
-    unsigned remote = serve_remotely(plan);
+    unsigned remote = serve_remotely(memory);
     if (remote && memory->policy != MEM_OFF)
-        plan_note(plan, LIBBIND_NOTE_REASON,
-                  "%u core%s no local %smemory that the step may use; the nearest serves", remote,
-                  remote == 1 ? " has" : "s have",
-                  memory->policy == MEM_HBM ? "high-bandwidth " : "");
+        note_reason(notes, "memory",
+                    "%u core%s no local %smemory that the step may use; the nearest serves", remote,
+                    remote == 1 ? " has" : "s have",
+                    memory->policy == MEM_HBM ? "high-bandwidth " : "");
     if (memory->policy == MEM_INTERLEAVE)
-        choose_step_nodes(plan);
+        choose_step_nodes(memory);
     return 0;
 }
 
-enum mem memory_policy(const struct libbind_plan *plan)
+enum mem memory_policy(const struct memory_plan *memory)
 {
-    return plan->memory->policy;
+    return memory->policy;
 }
 
-void memory_nodes(const struct libbind_plan *plan, struct span cpus, const struct set *only,
+void memory_nodes(const struct memory_plan *memory, struct span cpus, const struct set *only,
                   struct set *nodes)
 {
-    if (plan->memory->policy == MEM_INTERLEAVE)
-        *nodes = plan->memory->step_nodes;
+    if (memory->policy == MEM_INTERLEAVE)
+        *nodes = memory->step_nodes;
     else
-        add_nodes(plan, cpus, only, nodes);
+        add_nodes(memory, cpus, only, nodes);
 }
 
 void memory_free(struct memory_plan *memory)

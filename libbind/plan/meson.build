@@ -1,26 +1,6 @@
 libbind_sources += files(
-  'cpus/cpus.c',
-  'cpus/crowd.c',
-  'cpus/divide.c',
-  'cpus/gpu-notes.c',
-  'cpus/gpu-seating.c',
-  'cpus/gpus.c',
-  'cpus/groups.c',
-  'cpus/match.c',
-  'cpus/order.c',
-  'cpus/place.c',
-  'cpus/pool.c',
-  'cpus/seats.c',
-  'cpus/towards.c',
-  'devices/adapter-merits.c',
-  'devices/adapters.c',
-  'fabric/advice.c',
-  'fabric/assign.c',
-  'fabric/budget.c',
-  'fabric/fabric.c',
-  'fabric/groups.c',
-  'fabric/key.c',
-  'fabric/notes.c',
-  'fabric/supply.c',
   'memory.c',
 )
+subdir('cpus')
+subdir('devices')
+subdir('fabric')

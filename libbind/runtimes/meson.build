@@ -1,15 +1,13 @@
 libbind_sources += files(
-  'adapter-variables.c',
-  'gpu-choice.c',
-  'gpu-lists.c',
-  'gpu-variables.c',
   'mca-files.c',
   'mux.c',
   'openmp.c',
   'openmpi.c',
   'opx.c',
   'psm2.c',
+  'runtimes.c',
+  'sharers.c',
   'tcp.c',
   'variables.c',
-  'vendors.c',
 )
+subdir('devices')

@@ -1,5 +1,6 @@
 /* streams=, which loads the endpoint multiplexer. */
-#include "plan/fabric/fabric.h"
+#include "base/strings.h"
+#include "runtimes/runtimes.h"
 
 #include "base/error.h"
 
@@ -13,8 +14,10 @@ static const char *mux_path(const struct libbind_step *step)
     return step->mux ? step->mux : LIBBIND_MUX_PATH;
 }
 
-int mux_check(const struct libbind_plan *plan, struct libbind_error **error)
+static int review(const struct libbind_plan *plan, struct notes *notes,
+                  struct libbind_error **error)
 {
+    (void)notes;
     const char *path = mux_path(plan->step);
 
     if (plan->policy.streams && strpbrk(path, PRELOAD_SEPARATORS))
@@ -24,8 +27,10 @@ int mux_check(const struct libbind_plan *plan, struct libbind_error **error)
 }
 
 /* Last in the list, since a sanitizer's runtime must be first. */
-void mux_variables(const struct libbind_plan *plan, struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, unsigned task,
+                            struct variables *variables)
 {
+    (void)task;
     if (!plan->policy.streams)
         return;
 
@@ -36,3 +41,5 @@ void mux_variables(const struct libbind_plan *plan, struct variables *variables)
     else if (!list_has(preload, PRELOAD_SEPARATORS, path, strlen(path)))
         variables_replace(variables, "LD_PRELOAD", "%s:%s", preload, path);
 }
+
+const struct runtime mux_runtime = {.review = review, .variables = write_variables};

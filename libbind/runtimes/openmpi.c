@@ -51,24 +51,27 @@ static bool insists_on(const char *value, const char *components)
     return insists;
 }
 
-static void note_conflict(struct libbind_plan *plan, const char *word, const char *variable,
-                          const char *components)
+static void note_conflict(const struct libbind_plan *plan, struct notes *notes, const char *word,
+                          const char *variable, const char *components)
 {
     const char *value = user_setting(plan->step, variable);
 
     if (value && insists_on(value, components))
-        plan_note(plan, LIBBIND_NOTE_WARNING, "%s asks for what %s avoids, and stands; unset it",
-                  variable, word);
+        note_warning(notes, "open-mpi", "%s asks for what %s avoids, and stands; unset it",
+                     variable, word);
 }
 
-void openmpi_check(struct libbind_plan *plan)
+static int review(const struct libbind_plan *plan, struct notes *notes,
+                  struct libbind_error **error)
 {
+    (void)error;
     for (size_t i = 0; i < COUNT_OF(exclusions); i++)
         if (is_asked(&plan->policy, &exclusions[i]))
-            note_conflict(plan, exclusions[i].word, exclusions[i].variable,
+            note_conflict(plan, notes, exclusions[i].word, exclusions[i].variable,
                           exclusions[i].components);
     if (plan->policy.avoid & AVOID_XPMEM)
-        note_conflict(plan, "avoid=xpmem", SINGLE_COPY, "xpmem");
+        note_conflict(plan, notes, "avoid=xpmem", SINGLE_COPY, "xpmem");
+    return 0;
 }
 
 /* This machine's files say nothing about another machine. */
@@ -124,11 +127,15 @@ static void avoid_single_copy_by_xpmem(const struct libbind_plan *plan, struct v
     text_clear(&value);
 }
 
-void openmpi_variables(const struct libbind_plan *plan, struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, unsigned task,
+                            struct variables *variables)
 {
+    (void)task;
     for (size_t i = 0; i < COUNT_OF(exclusions); i++)
         if (is_asked(&plan->policy, &exclusions[i]))
             exclude(plan, &exclusions[i], variables);
     if (plan->policy.avoid & AVOID_XPMEM)
         avoid_single_copy_by_xpmem(plan, variables);
 }
+
+const struct runtime openmpi_runtime = {.review = review, .variables = write_variables};

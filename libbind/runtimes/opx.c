@@ -69,7 +69,7 @@ static void opx_variables(const struct libbind_plan *plan, unsigned task,
 
 static const char *const limits[] = {UNIT, SHARING, GROUP_SIZE, NULL};
 
-const struct runtime opx_runtime = {
+const struct fabric_runtime opx_runtime = {
     .name = "OPX",
     .unit_variable = UNIT,
     .limits = limits,

@@ -80,8 +80,9 @@ static const char *find_obstacle(const struct libbind_plan *plan, const struct d
         return "PSM2_MULTI_EP is on, which rules out sharing";
     if (user_switch(step, "PSM2_SHAREDCONTEXTS") == 0)
         return "PSM2_SHAREDCONTEXTS is off, which rules out sharing";
-    if (demand->ranks_given && (user_number(step, "MPI_LOCALNRANKS", 0) != (long)plan->task_count ||
-                                demand->most_groups || plan->policy.share > 1))
+    if (demand->ranks_given &&
+        (user_number(step, "MPI_LOCALNRANKS", 0) != (long)plan->placement.task_count ||
+         demand->most_groups || plan->policy.share > 1))
         return "MPI_LOCALRANKID or MPI_LOCALNRANKS is already set, and sharing needs other values";
     return demand->obstacle;
 }
@@ -143,12 +144,12 @@ static void read_demand(const struct libbind_plan *plan, struct fabric_plan *fab
 void psm2_check(struct libbind_plan *plan)
 {
     if (count_endpoints(&plan->policy) > plan->fabric->demand.endpoints)
-        plan_note(plan, LIBBIND_NOTE_WARNING,
-                  "PSM2_MULTI_EP is off, which allows a task one endpoint, not %u; unset it",
-                  count_endpoints(&plan->policy));
+        note_warning(&plan->notes, "contexts",
+                     "PSM2_MULTI_EP is off, which allows a task one endpoint, not %u; unset it",
+                     count_endpoints(&plan->policy));
     if (user_variable(plan->step, "HFI_FORCE_CPUAFFINITY"))
-        plan_note(plan, LIBBIND_NOTE_REASON,
-                  "HFI_FORCE_CPUAFFINITY is set, so PSM2 will pin each task again");
+        note_reason(&plan->notes, "contexts",
+                    "HFI_FORCE_CPUAFFINITY is set, so PSM2 will pin each task again");
 }
 
 static void key_variables(const struct libbind_plan *plan, struct variables *variables)
@@ -187,7 +188,7 @@ static void sharing_variables(const struct libbind_plan *plan, unsigned task,
         variables_offer(variables, "PSM2_MAX_CONTEXTS_PER_JOB", "%u", supply->modulus);
         variables_offer(variables, "MPI_LOCALRANKID", "%u", seat->rank);
         variables_offer(variables, "MPI_LOCALNRANKS", "%u", seat->ranks);
-    } else if (plan->task_count > supply->contexts && !fabric->demand.any_unit &&
+    } else if (plan->placement.task_count > supply->contexts && !fabric->demand.any_unit &&
                !fabric->demand.group_size && !fabric->demand.most_groups) {
         /* Open MPI would have PSM2 weigh all the node's ranks against this one unit. */
         variables_offer(variables, "PSM2_SHAREDCONTEXTS", "0");
@@ -225,7 +226,7 @@ static const char *const limits[] = {
     NULL,
 };
 
-const struct runtime psm2_runtime = {
+const struct fabric_runtime psm2_runtime = {
     .name = "PSM2",
     .unit_variable = "HFI_UNIT",
     .limits = limits,

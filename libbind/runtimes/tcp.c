@@ -10,15 +10,23 @@ bool tcp_is_overridden(const struct libbind_step *step)
     return provider && strncasecmp(provider, "tcp", strlen("tcp")) != 0;
 }
 
-void tcp_check(struct libbind_plan *plan)
+static int review(const struct libbind_plan *plan, struct notes *notes,
+                  struct libbind_error **error)
 {
+    (void)error;
     if (plan->policy.fabric == FABRIC_TCP && tcp_is_overridden(plan->step))
-        plan_note(plan, LIBBIND_NOTE_WARNING,
-                  "FI_PROVIDER is already set, so fabric=tcp does not reach libfabric; unset it");
+        note_warning(
+            notes, "provider-kept",
+            "FI_PROVIDER is already set, so fabric=tcp does not reach libfabric; unset it");
+    return 0;
 }
 
-void tcp_variables(const struct libbind_plan *plan, struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, unsigned task,
+                            struct variables *variables)
 {
+    (void)task;
     if (plan->policy.fabric == FABRIC_TCP)
         variables_offer(variables, "FI_PROVIDER", "tcp");
 }
+
+const struct runtime tcp_runtime = {.review = review, .variables = write_variables};

@@ -1,20 +1,19 @@
-/* One task's changes to the environment, and whose each variable is. */
+/* One task's changes to the environment. */
 #pragma once
 
-#include <libbind.h>
-#include <stdbool.h>
+#include "input/environment.h"
 
-struct variables;
+/* Starts as {.step = STEP}. */
+struct variables {
+    const struct libbind_step *step;
+    struct change *changes;
+    size_t count;
+    bool failed;
+};
 
-/* Returns the value that the user or the site gave a variable, or NULL. What an outer launch of
- * ours set is not theirs: for such a variable this is the value that it had before. */
-const char *user_variable(const struct libbind_step *step, const char *name);
-
-/* Returns a variable's value in the step's environment, whoever set it, or NULL. */
-const char *step_variable(const struct libbind_step *step, const char *name);
-
-/* Whether a variable still holds the value that an outer launch of ours gave it. */
-bool variable_is_ours(const struct libbind_step *step, const char *name);
+/* Undoes what an outer launch set and this one has not. Then frees the changes and returns them or,
+ * if `whole`, the environment with them made, as libbind_plan_variables() does. */
+char **variables_finish(struct variables *variables, bool whole, struct libbind_error **error);
 
 /* None of these can fail: a failed allocation is reported when the task's variables are collected.
  * `name` must be a string constant. The last change to a name holds. */

@@ -37,25 +37,6 @@ static char *cut_at(char *string, char mark)
     return trim(rest + 1);
 }
 
-static unsigned find_value(const struct word_row *row, const char *value)
-{
-    for (unsigned i = 0; row->values[i]; i++) {
-        if (strcmp(row->values[i], value) == 0)
-            return i;
-    }
-    return NONE;
-}
-
-static enum word find_word(const char *name)
-{
-    for (enum word word = 0; word < WORD_COUNT; word++) {
-        const struct word_row *row = &word_rows[word];
-        if (row->name ? strcmp(row->name, name) == 0 : find_value(row, name) != NONE)
-            return word;
-    }
-    return WORD_COUNT;
-}
-
 /* Ends the message with the advice in `hint`, which it clears. */
 static int refuse(const struct typed *typed, const char *fault, struct text *hint,
                   struct libbind_error **error)
@@ -72,12 +53,15 @@ static int refuse_word(const struct typed *typed, struct libbind_error **error)
 {
     struct text hint = {0};
 
+    if (advice_for_word(typed->name))
+        return fail(error, LIBBIND_ERROR_INVALID, "'%s' is not a policy word; %s", typed->whole,
+                    advice_for_word(typed->name));
     if (strpbrk(typed->name, BLANKS ";:")) {
         text_add(&hint, "; write NAME=VALUE, with commas between words. The nearest is '");
     } else {
         text_add(&hint, "; the nearest is '");
     }
-    text_add_nearest_word(&hint, typed->name);
+    text_add_nearest_word(&hint, typed->name, typed->value);
     text_add(&hint, "', and 'help' lists them all");
     return refuse(typed, "is not a policy word", &hint, error);
 }
@@ -93,9 +77,11 @@ static int refuse_value(enum word word, const struct typed *typed, const char *v
     text_add_usage(&hint, word);
     if (row->most && row->form != FORM_LIST)
         text_add(&hint, " with N from %d to %u", row->form != FORM_RESERVE, row->most);
-    if (value && strpbrk(value, BLANKS ";="))
+    if (word == WORD_BIND && nearest_is_off(value))
+        text_add(&hint, ". To bind nothing, write 'off' by itself");
+    else if (value && strpbrk(value, BLANKS ";="))
         text_add(&hint, ", and commas between words");
-    else if (nearest && row->name)
+    else if (nearest && row->name && strcmp(nearest, value) != 0)
         text_add(&hint, ". The nearest is '%s'", nearest);
     return refuse(typed, value && *value ? "has a wrong value" : "needs a value", &hint, error);
 }
@@ -119,7 +105,8 @@ static int parse_reserve(struct reserve *reserve, const struct typed *typed,
     unsigned choice = level ? find_value(row, level) : 0;
 
     if (cores == NONE || choice == NONE)
-        return refuse_value(WORD_RESERVE, typed, level && *level ? level : typed->value, error);
+        return refuse_value(WORD_RESERVE, typed, choice == NONE && *level ? level : typed->value,
+                            error);
     *reserve = (struct reserve){cores, LEVEL_NODE - choice};
     return 0;
 }
@@ -132,6 +119,55 @@ static int parse_list(struct set *set, enum word word, const struct typed *typed
     return set_count(set) ? 0 : refuse_value(word, typed, NULL, error);
 }
 
+/* Reads one item of a list, N or N*TASKS, into runs that so far cover `*tasks`. */
+static bool read_run(struct task_numbers *numbers, char *item, unsigned most, unsigned *tasks)
+{
+    const char *times = cut_at(item, '*');
+    unsigned value = read_number(trim(item), most);
+    unsigned repeat = times ? read_number(times, MAX_TASKS) : 1;
+    bool continues = numbers->count && numbers->runs[numbers->count - 1].value == value;
+
+    if (value == NONE || repeat == NONE || !repeat || *tasks + repeat > MAX_TASKS ||
+        (!continues && numbers->count == MAX_RUNS))
+        return false;
+    *tasks += repeat;
+    numbers->count += !continues;
+    numbers->runs[numbers->count - 1].value = (unsigned short)value;
+    numbers->runs[numbers->count - 1].last = (unsigned short)(*tasks - 1);
+    return true;
+}
+
+/* Returns the largest number of a list, or NONE if the list does not suit its word: every task has
+ * threads, and those that take GPUs take equally many. */
+static unsigned read_task_numbers(struct task_numbers *numbers, enum word word, char *list)
+{
+    unsigned tasks = 0;
+    unsigned largest = 0;
+
+    numbers->count = 0;
+    for (char *item; (item = strsep(&list, ","));) {
+        if (!*trim(item))
+            continue;
+        if (!read_run(numbers, item, word_rows[word].most, &tasks))
+            return NONE;
+        unsigned value = numbers->runs[numbers->count - 1].value;
+        if (word == WORD_THREADS ? !value : value && largest && value != largest)
+            return NONE;
+        largest = most_of(largest, value);
+    }
+    return largest;
+}
+
+static int refuse_list(enum word word, const struct typed *typed, struct libbind_error **error)
+{
+    return fail(
+        error, LIBBIND_ERROR_INVALID,
+        "'%s' has a wrong value; write %s for each task in turn, as in %s. A list covers at "
+        "most %d tasks, in %d runs of equal numbers",
+        typed->whole, word == WORD_THREADS ? "a size from 1 up" : "one number of GPUs, or 0,",
+        word == WORD_THREADS ? "threads=16,16,1*4" : "gpu=1*4,0", MAX_TASKS, MAX_RUNS);
+}
+
 /* Stores a word's named value `choice` or, where that is NONE, its number. */
 static void store(struct libbind_policy *policy, enum word word, unsigned choice, unsigned number)
 {
@@ -139,6 +175,7 @@ static void store(struct libbind_policy *policy, enum word word, unsigned choice
     switch (word) {
     case WORD_LAYOUT: policy->layout = choice; break;
     case WORD_THREADS: policy->threads = number; break;
+    case WORD_SPARE: policy->spare = number; break;
     case WORD_SMT: policy->smt = number; break;
     case WORD_BIND: policy->bind = choice; break;
     case WORD_ORDER: policy->order = choice; break;
@@ -148,7 +185,7 @@ static void store(struct libbind_policy *policy, enum word word, unsigned choice
     case WORD_FABRIC: policy->fabric = choice; break;
     case WORD_ENDPOINTS: policy->endpoints = number; break;
     case WORD_SHARE: policy->share = number; break;
-    case WORD_STREAMS: policy->streams = number; break;
+    case WORD_STREAMS: policy->streams = number; policy->streams_auto = !number; break;
     case WORD_OMP: policy->omp = choice; break;
     case WORD_AVOID: policy->avoid |= 1U << (choice & 1); break;
     case WORD_GPU:
@@ -178,6 +215,13 @@ static int parse_value(struct libbind_policy *policy, enum word word, const stru
     const char *value = typed->value ? typed->value : typed->name;
     unsigned choice = find_value(row, value);
     unsigned number = choice == NONE ? read_number(value, row->most) : 0;
+    if (row->form == FORM_TASKS) {
+        struct task_numbers *list = word == WORD_GPU ? &policy->task_gpus : &policy->task_threads;
+        list->count = number != 0;
+        list->runs[0].value = (unsigned short)number;
+        if (strpbrk(value, ",*") && (number = read_task_numbers(list, word, typed->value)) == NONE)
+            return refuse_list(word, typed, error);
+    }
     if (choice == NONE && (number == NONE || !number))
         return refuse_value(word, typed, value, error);
     store(policy, word, choice, number);
@@ -227,7 +271,9 @@ static int parse_words(struct libbind_policy *policy, const char *text,
                     "the policy '%.24s...' is longer than the limit of %d bytes", text,
                     MAX_POLICY_BYTES);
     memcpy(copy, text, length + 1);
-    for (char *word = copy, *rest; word; word = rest) {
+    char *first = copy + strspn(copy, BLANKS);
+    policy->adds = *first == '+';
+    for (char *word = first + policy->adds, *rest; word; word = rest) {
         rest = cut_word(word);
         word = trim(word);
         if (*word && parse_word(policy, word, scratch, error) < 0)
@@ -252,25 +298,34 @@ int reserve_parse(struct reserve *reserve, const char *value, struct libbind_err
     return 0;
 }
 
+int policy_overlay(struct libbind_policy *policy, const char *text, struct libbind_error **error)
+{
+    policy->asked = 0;
+    if (parse_words(policy, text ? text : "", error) < 0)
+        return -1;
+    policy->given |= policy->asked;
+    /* Over a policy that binds nothing, whoever asks for something means to have it. */
+    bool wants_binding = policy->layout == LAYOUT_SAFE
+                             ? policy->asked & ~SAFE_WORDS
+                             : policy->layout == LAYOUT_OFF && policy_asks_any(policy);
+    if (wants_binding && !policy_asks(policy, WORD_LAYOUT))
+        policy->layout = LAYOUT_AUTO;
+    return 0;
+}
+
 struct libbind_policy *libbind_policy_parse(const struct libbind_policy *site, const char *text,
                                             struct libbind_error **error)
 {
-    struct libbind_policy parsed = site ? *site : (struct libbind_policy){0};
-
-    parsed.asked = 0;
-    if (text && parse_words(&parsed, text, error) < 0)
-        return NULL;
-    parsed.given |= parsed.asked;
-    /* Where the site's default is off, a job that asks for something means to have it. */
-    if (parsed.layout == LAYOUT_OFF && policy_asks_any(&parsed) &&
-        !policy_asks(&parsed, WORD_LAYOUT))
-        parsed.layout = LAYOUT_AUTO;
-
     struct libbind_policy *policy = malloc(sizeof *policy);
+
     if (!policy) {
         fail_memory(error);
         return NULL;
     }
-    *policy = parsed;
-    return policy;
+    *policy = site ? *site : default_policy;
+    policy->by_default = false;
+    if (policy_overlay(policy, text, error) == 0)
+        return policy;
+    free(policy);
+    return NULL;
 }

@@ -6,6 +6,7 @@
 enum word {
     WORD_LAYOUT,
     WORD_THREADS,
+    WORD_SPARE,
     WORD_SMT,
     WORD_BIND,
     WORD_ORDER,
@@ -15,11 +16,13 @@ enum word {
     WORD_CORES,
     WORD_MEM,
     WORD_GPU,
+    WORD_TILES,
     WORD_NIC,
     WORD_FABRIC,
     WORD_ENDPOINTS,
     WORD_SHARE,
     WORD_STREAMS,
+    WORD_MPIRUN,
     WORD_OMP,
     WORD_AVOID,
     WORD_VERBOSE,
@@ -28,7 +31,7 @@ enum word {
 };
 
 /* clang-format off */
-enum layout { LAYOUT_AUTO, LAYOUT_COMPACT, LAYOUT_OFF };
+enum layout { LAYOUT_AUTO, LAYOUT_COMPACT, LAYOUT_OFF, LAYOUT_SAFE };
 enum level { LEVEL_CORE, LEVEL_L3, LEVEL_NUMA, LEVEL_SOCKET, LEVEL_NODE };
 enum order { ORDER_CPU, ORDER_GPU, ORDER_CYCLIC };
 enum cores { CORES_ALL, CORES_PERFORMANCE, CORES_EFFICIENCY };
@@ -45,12 +48,25 @@ struct reserve {
     enum level level;
 };
 
+/* A number for each of a node's tasks in turn, as in 16,16,1*4. The last stands for the rest. */
+struct task_numbers {
+    unsigned count; /* of runs; 0 where the word was not given, and 1 where all tasks are alike */
+    struct {
+        unsigned short value;
+        unsigned short last; /* the last task that has it */
+    } runs[MAX_RUNS];
+};
+
 /* A number is 0 where its word was not given. */
 struct libbind_policy {
-    unsigned given; /* a bit for each word of the site's or the job's */
-    unsigned asked; /* a bit for each word of the job's */
+    unsigned given;  /* a bit for each word of the site's or the job's */
+    unsigned asked;  /* a bit for each word of the job's */
+    bool adds;       /* the job's words began with '+' */
+    bool by_default; /* a site binds a job that gave no words, so more care is due */
     enum layout layout;
-    unsigned threads;
+    unsigned threads; /* the most of any task */
+    struct task_numbers task_threads;
+    unsigned spare;
     unsigned smt; /* 0 for all */
     enum level bind;
     enum order order;
@@ -60,15 +76,20 @@ struct libbind_policy {
     enum cores cores;
     enum mem mem;
     enum gpu_mode gpu;
-    unsigned gpus_per_task; /* under GPU_COUNT */
+    unsigned gpus_per_task;        /* under GPU_COUNT */
+    struct task_numbers task_gpus; /* under GPU_COUNT: gpus_per_task or 0 */
     enum nic nic;
     enum fabric_mode fabric;
     unsigned endpoints;
     unsigned share;
     unsigned streams;
+    bool streams_auto; /* and then `streams` is 0 */
     enum omp omp;
     unsigned avoid; /* enum avoid */
 };
+
+/* What NULL stands for. */
+extern const struct libbind_policy default_policy;
 
 static inline bool policy_gives(const struct libbind_policy *policy, enum word word)
 {
@@ -85,6 +106,23 @@ static inline bool policy_asks_any(const struct libbind_policy *policy)
 {
     return policy->asked & ~(1U << WORD_VERBOSE | 1U << WORD_HELP);
 }
+
+/* The words that leave a policy `safe`. */
+enum {
+    SAFE_WORDS = 1U << WORD_FABRIC | 1U << WORD_ENDPOINTS | 1U << WORD_SHARE | 1U << WORD_STREAMS |
+                 1U << WORD_AVOID | 1U << WORD_MPIRUN | 1U << WORD_VERBOSE | 1U << WORD_HELP,
+};
+
+/* Returns a task's number from a list, or 0 if there is no list. */
+unsigned task_number(const struct task_numbers *numbers, unsigned task);
+
+/* Lays the words of `text` over those that `policy` has, and marks them alone as asked. A failure
+ * leaves the policy half changed. */
+int policy_overlay(struct libbind_policy *policy, const char *text, struct libbind_error **error);
+
+/* Makes a `safe` policy say what it means to the planner: no memory policy, no thread count, and
+ * none of the words that wait in a site's default for a job to turn binding on. */
+void policy_reduce_to_safe(struct libbind_policy *policy);
 
 /* Parses what follows "reserve=". */
 int reserve_parse(struct reserve *reserve, const char *value, struct libbind_error **error);

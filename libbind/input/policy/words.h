@@ -6,6 +6,7 @@
 enum form {
     FORM_BARE,    /* each of `values` is a word by itself */
     FORM_VALUE,   /* name=, then one of `values` or, if `most` allows, a number */
+    FORM_TASKS,   /* the same, or a number for each task in turn */
     FORM_LIST,    /* name=, then a list of numbers up to `most` */
     FORM_RESERVE, /* name=, then a number and perhaps one of `values` */
 };
@@ -24,11 +25,23 @@ struct word_row {
 
 extern const struct word_row word_rows[WORD_COUNT];
 
+/* Returns the index of one of a row's values, or NONE. */
+unsigned find_value(const struct word_row *row, const char *value);
+
+/* Returns the word that has a name, or WORD_COUNT. */
+enum word find_word(const char *name);
+
 /* Adds how a word is typed, such as "smt=all|N". */
 void text_add_usage(struct text *text, enum word word);
 
-/* Adds the valid word that is nearest to a wrong one. */
-void text_add_nearest_word(struct text *text, const char *typed);
+/* Adds the valid word that is nearest to a wrong one, which was typed with `value` or NULL. */
+void text_add_nearest_word(struct text *text, const char *typed, const char *value);
+
+/* Returns what to do in place of a launcher's word that has no like among ours, or NULL. */
+const char *advice_for_word(const char *typed);
+
+/* Whether a value, which may be NULL, is one of the ways to say "off". */
+bool nearest_is_off(const char *value);
 
 /* Returns the value of `word` that is nearest to a wrong one, or NULL if none is like it. */
 const char *nearest_value(enum word word, const char *typed);

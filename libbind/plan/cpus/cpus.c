@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static unsigned count_cores(const struct libbind_plan *plan, const struct task *task)
+static unsigned count_cores(const struct placement *placement, const struct task *task)
 {
     unsigned count = 0;
     unsigned last = NONE;
@@ -13,20 +13,20 @@ static unsigned count_cores(const struct libbind_plan *plan, const struct task *
     if (task->cores.count == 1)
         return 1;
     for (unsigned i = task->cpus.first; i < span_end(task->cpus); i++) {
-        count += plan->node->cpus[plan->cpus[i]].core != last;
-        last = plan->node->cpus[plan->cpus[i]].core;
+        count += placement->node->cpus[placement->cpus[i]].core != last;
+        last = placement->node->cpus[placement->cpus[i]].core;
     }
     return count;
 }
 
 unsigned smallest_mask(const struct placer *placer, bool in_cpus)
 {
-    const struct libbind_plan *plan = placer->plan;
+    const struct placement *placement = placer->placement;
     unsigned smallest = NONE;
 
-    for (unsigned i = 0; i < plan->task_count && smallest > 1; i++) {
-        const struct task *task = &plan->tasks[i];
-        unsigned count = in_cpus ? task->cpus.count : count_cores(plan, task);
+    for (unsigned i = 0; i < placement->task_count && smallest > 1; i++) {
+        const struct task *task = &placement->tasks[i];
+        unsigned count = in_cpus ? task->cpus.count : count_cores(placement, task);
 
         smallest = count < smallest ? count : smallest;
     }
@@ -35,19 +35,19 @@ unsigned smallest_mask(const struct placer *placer, bool in_cpus)
 
 static int refuse_threads(const struct placer *placer, struct libbind_error **error)
 {
-    const struct libbind_plan *plan = placer->plan;
-    unsigned tasks = plan->task_count;
+    const struct placement *placement = placer->placement;
+    unsigned tasks = placement->task_count;
     unsigned need = placer->size.need;
     bool in_cpus = placer->size.in_cpus;
-    unsigned supply = in_cpus ? plan->usable_cpus : placer->core_count;
+    unsigned supply = in_cpus ? placement->usable_cpus : placer->core_count;
     struct text text = {0};
 
     text_add(&text, "threads=%u for %u task%s needs %u %s; the step has %u. Use threads=%u", need,
              tasks, plural(tasks), need * tasks, in_cpus ? "CPUs" : "cores", supply,
              supply > tasks ? supply / tasks : 1);
-    if (!in_cpus && need * tasks <= plan->usable_cpus)
+    if (!in_cpus && need * tasks <= placement->usable_cpus)
         text_add(&text, ", add smt=%u to count hardware threads",
-                 (plan->usable_cpus + placer->core_count - 1) / placer->core_count);
+                 (placement->usable_cpus + placer->core_count - 1) / placer->core_count);
     if (supply >= need)
         text_add(&text, ", or run at most %u task%s a node", supply / need, plural(supply / need));
     return fail_text(error, LIBBIND_ERROR_UNMET, &text);
@@ -56,13 +56,14 @@ static int refuse_threads(const struct placer *placer, struct libbind_error **er
 /* Gives tasks their number of CPUs where they cannot have cores of their own. */
 static bool share_cores(struct placer *placer)
 {
-    struct libbind_plan *plan = placer->plan;
+    struct placement *placement = placer->placement;
     unsigned need = placer->size.need;
 
-    if (plan->task_count > placer->core_count) {
+    if (placement->task_count > placer->core_count) {
         crowd(placer);
         if (smallest_mask(placer, true) >= need) {
-            for (struct task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
+            for (struct task *task = placement->tasks;
+                 task < placement->tasks + placement->task_count; task++)
                 task->cpus.count = task->own_cpus.count = need;
             return true;
         }
@@ -73,43 +74,43 @@ static bool share_cores(struct placer *placer)
 
 int place_on_cpus(struct placer *placer, struct libbind_error **error)
 {
-    const struct libbind_plan *plan = placer->plan;
+    const struct placement *placement = placer->placement;
 
     placer->placed = 0;
-    if (divide(placer, whole_pool(placer), plan->task_count) ||
+    if (divide(placer, whole_pool(placer), placement->task_count) ||
         (placer->size.in_cpus && share_cores(placer)))
         return 0;
-    if (plan->policy.threads > 1)
+    if (placement->policy->threads > 1)
         return refuse_threads(placer, error);
 
     /* --overcommit lets -c ask for more CPUs than there are, and such a step has to run. */
     placer->size = (struct size){0};
-    if (!divide(placer, whole_pool(placer), plan->task_count))
+    if (!divide(placer, whole_pool(placer), placement->task_count))
         crowd(placer);
     return 0;
 }
 
 int place_as_launched(struct placer *placer, struct libbind_error **error)
 {
-    struct libbind_plan *plan = placer->plan;
-    const struct task_lists *lists = &plan->step->task_cpus;
-    struct span all = {0, plan->usable_cpus};
+    struct placement *placement = placer->placement;
+    const struct task_lists *lists = &placement->step->task_cpus;
+    struct span all = {0, placement->usable_cpus};
     struct span mask = all;
     unsigned *by_os = calloc(MAX_CPUS, sizeof *by_os); /* 1 + the index of each usable CPU */
 
     if (!by_os)
         return fail_memory(error);
-    for (unsigned i = 0; i < plan->usable_cpus; i++)
-        by_os[plan->node->cpus[plan->cpus[i]].os] = plan->cpus[i] + 1;
-    for (unsigned task = 0; task < plan->task_count; task++) {
+    for (unsigned i = 0; i < placement->usable_cpus; i++)
+        by_os[placement->node->cpus[placement->cpus[i]].os] = placement->cpus[i] + 1;
+    for (unsigned task = 0; task < placement->task_count; task++) {
         struct span list = lists->spans ? lists->spans[task] : (struct span){0};
 
         mask = (struct span){span_end(mask), 0};
         for (unsigned i = list.first; i < span_end(list); i++) {
             if (by_os[lists->numbers[i]])
-                plan->cpus[mask.first + mask.count++] = by_os[lists->numbers[i]] - 1;
+                placement->cpus[mask.first + mask.count++] = by_os[lists->numbers[i]] - 1;
         }
-        sort_numbers(plan->cpus + mask.first, mask.count);
+        sort_numbers(placement->cpus + mask.first, mask.count);
         place_next(placer, mask.count ? mask : all);
     }
     free(by_os);

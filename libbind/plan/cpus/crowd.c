@@ -64,8 +64,8 @@ static void crowd_domain(struct placer *placer, const struct group *domain,
 
 void crowd(struct placer *placer)
 {
-    struct group all = {.cores = whole_pool(placer), .tasks = placer->plan->task_count};
-    struct crowding crowding = {all.tasks / placer->plan->usable_cpus, true};
+    struct group all = {.cores = whole_pool(placer), .tasks = placer->placement->task_count};
+    struct crowding crowding = {all.tasks / placer->placement->usable_cpus, true};
     unsigned count;
 
     if (!crowding.depth) {
@@ -91,7 +91,7 @@ bool pack(struct placer *placer)
 
         for (unsigned i = 0; i < count; i++)
             groups[i].room = cpus_of(placer, groups[i].cores).count / need;
-        fits = deal(groups, count, placer->plan->task_count, placer->compact);
+        fits = deal(groups, count, placer->placement->task_count, placer->compact);
         for (unsigned i = 0; i < count; i++) {
             unsigned first = cpus_of(placer, groups[i].cores).first;
 

@@ -139,7 +139,7 @@ static unsigned share_of_whole_domains(const struct placer *placer, struct span 
 static struct size largest_size(struct placer *placer, struct span cores, unsigned tasks)
 {
     unsigned within = share_within_domains(placer, cores, tasks);
-    bool may_span = placer->plan->task_count < placer->domain_count;
+    bool may_span = placer->placement->task_count < placer->domain_count;
     unsigned whole = may_span ? share_of_whole_domains(placer, cores, tasks) : 0;
 
     if (whole >= within)
@@ -176,7 +176,7 @@ static int by_size(const void *a, const void *b)
 
 unsigned fair_share(struct placer *placer)
 {
-    unsigned tasks = placer->plan->task_count;
+    unsigned tasks = placer->placement->task_count;
     unsigned within = share_within_domains(placer, whole_pool(placer), tasks);
     unsigned whole = 0;
     unsigned count;

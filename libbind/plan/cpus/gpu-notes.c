@@ -13,7 +13,7 @@ static const char *why_remote(const struct gpu_placer *gpus, const struct task *
 
     while (seating->gpu != gpu)
         seating++;
-    if (gpus->placer->plan->keeps_cpus)
+    if (gpus->placer->placement->keeps_cpus)
         return "the CPUs were given at launch";
     if (!seating->near.count)
         return "the step has no cores beside it";
@@ -25,64 +25,65 @@ static const char *why_remote(const struct gpu_placer *gpus, const struct task *
 static void note_remote(const struct gpu_placer *gpus, unsigned tasks, const struct task *task,
                         unsigned gpu)
 {
-    struct libbind_plan *plan = gpus->placer->plan;
+    struct placement *placement = gpus->placer->placement;
 
-    plan_note(plan, LIBBIND_NOTE_REASON, "%u task%s a remote GPU, such as %s: %s", tasks,
-              tasks == 1 ? " has" : "s have", plan->node->gpus[gpu].slot.address,
-              why_remote(gpus, task, gpu));
+    note_reason(placement->notes, "gpu-nearness", "%u task%s a remote GPU, such as %s: %s", tasks,
+                tasks == 1 ? " has" : "s have", placement->node->gpus[gpu].slot.address,
+                why_remote(gpus, task, gpu));
 }
 
 /* A GPU is remote only outside the task's domains, even where it hangs under another cache. */
 static void explain_nearness(const struct gpu_placer *gpus)
 {
-    struct libbind_plan *plan = gpus->placer->plan;
+    struct placement *placement = gpus->placer->placement;
     const struct task *example = NULL;
     unsigned example_gpu = 0;
     unsigned remote = 0;
     bool beside = true;
 
-    for (unsigned task = plan->task_count; task-- > 0;) {
-        const struct task *at = &plan->tasks[task];
+    for (unsigned task = placement->task_count; task-- > 0;) {
+        const struct task *at = &placement->tasks[task];
 
         for (unsigned i = at->gpus.first; example != at && i < span_end(at->gpus); i++) {
-            struct span local = plan->node->gpus[plan->gpus[i]].slot.cores;
+            struct span local = placement->node->gpus[placement->gpus[i]].slot.cores;
 
             if (span_meets(at->cores, local))
                 continue;
             beside = false;
-            if (shares_domain(plan->node, at->cores, local))
+            if (shares_domain(placement->node, at->cores, local))
                 continue;
             example = at;
-            example_gpu = plan->gpus[i];
+            example_gpu = placement->gpus[i];
             remote++;
         }
     }
     if (example)
         note_remote(gpus, remote, example, example_gpu);
-    else if (task_mask_known(plan, &plan->tasks[0]))
-        plan_note(plan, LIBBIND_NOTE_REASON, "every task runs %s its GPUs",
-                  beside ? "beside" : "in the memory domain of");
+    else if (task_mask_known(placement, &placement->tasks[0]))
+        note_reason(placement->notes, "gpu-nearness", "every task runs %s its GPUs",
+                    beside ? "beside" : "in the memory domain of");
 }
 
 void explain_gpus(const struct gpu_placer *gpus)
 {
-    struct libbind_plan *plan = gpus->placer->plan;
-    unsigned count = plan->step_gpu_count;
+    struct placement *placement = gpus->placer->placement;
+    unsigned count = placement->step_gpus->count;
 
     explain_nearness(gpus);
-    if (gpus->holding == HOLD_FIXED && plan->policy.order == ORDER_CYCLIC && !plan->keeps_cpus)
-        plan_note(plan, LIBBIND_NOTE_REASON,
-                  "order=cyclic has no effect, since each task's number decides its GPU");
+    if (gpus->holding == HOLD_FIXED && placement->policy->order == ORDER_CYCLIC &&
+        !placement->keeps_cpus)
+        note_reason(placement->notes, "gpu-nearness",
+                    "order=cyclic has no effect, since each task's number decides its GPU");
     if (gpus->holding == HOLD_FIXED)
         return;
 
     unsigned unused = gpus->holding == HOLD_OWN
-                          ? count - plan->task_count * gpus->each - gpus->extra
+                          ? count - placement->task_count * gpus->each - gpus->extra
                           : count % gpus->each;
     if (gpus->holding == HOLD_SHARED)
-        plan_note(plan, LIBBIND_NOTE_REASON, "%u tasks share %u GPU%s", plan->task_count,
-                  count - unused, plural(count - unused));
+        note_reason(placement->notes, "gpu-nearness", "%u tasks share %u GPU%s",
+                    placement->task_count, count - unused, plural(count - unused));
     if (unused)
-        plan_note(plan, LIBBIND_NOTE_REASON, "gpu=%u leaves %u of %u GPUs unused", gpus->each,
-                  unused, count);
+        note_reason(placement->notes, "gpu-nearness", "gpu=%u leaves %u of %u GPUs unused",
+                    gpus->each, unused, count);
 }

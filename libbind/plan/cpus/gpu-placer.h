@@ -24,13 +24,13 @@ struct gpu_placer {
 /* Tasks that share cores are on every core already. */
 static inline bool tasks_can_move(const struct placer *placer)
 {
-    return !placer->plan->keeps_cpus && placer->plan->task_count <= placer->core_count;
+    return !placer->placement->keeps_cpus && placer->placement->task_count <= placer->core_count;
 }
 
 /* gpu-seating.c */
 
 /* Whether it is settled which GPUs go with which task, so that only the CPUs can move. */
-bool gpus_are_fixed(const struct libbind_plan *plan);
+bool gpus_are_fixed(const struct placement *placement);
 
 /* Decides how the tasks hold GPUs, and the seats that each GPU has. */
 int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error);

@@ -23,10 +23,10 @@ static unsigned pool_core_from(const struct placer *placer, unsigned core)
 static void add_seating(struct gpu_placer *gpus, unsigned gpu)
 {
     const struct placer *placer = gpus->placer;
-    const struct libbind_plan *plan = placer->plan;
-    bool anywhere = gpu == NONE || !task_mask_known(plan, &plan->tasks[0]);
-    struct span local =
-        anywhere ? (struct span){0, plan->node->core_count} : plan->node->gpus[gpu].slot.cores;
+    const struct placement *placement = placer->placement;
+    bool anywhere = gpu == NONE || !task_mask_known(placement, &placement->tasks[0]);
+    struct span local = anywhere ? (struct span){0, placement->node->core_count}
+                                 : placement->node->gpus[gpu].slot.cores;
     unsigned first = pool_core_from(placer, local.first);
     unsigned end = pool_core_from(placer, span_end(local));
     struct seating seating = {.gpu = gpu, .local = local, .near = {first, end - first}};
@@ -59,7 +59,7 @@ static void sort_seatings(struct gpu_placer *gpus)
 static void seat_where_placed(const struct placer *placer, struct group *regions, unsigned count,
                               unsigned spare)
 {
-    const struct libbind_plan *plan = placer->plan;
+    const struct placement *placement = placer->placement;
 
     for (struct group *region = regions; spare && region < regions + count; region++) {
         unsigned there = 0;
@@ -69,8 +69,9 @@ static void seat_where_placed(const struct placer *placer, struct group *regions
 
         unsigned first = placer->cores[region->cores.first].core;
         unsigned last = placer->cores[span_end(region->cores) - 1].core;
-        for (unsigned task = 0; task < plan->task_count; task++)
-            there += span_meets(plan->tasks[task].cores, (struct span){first, last - first + 1});
+        for (unsigned task = 0; task < placement->task_count; task++)
+            there +=
+                span_meets(placement->tasks[task].cores, (struct span){first, last - first + 1});
         for (; spare && region->tasks < there && region->tasks < region->room; spare--)
             region->tasks++;
     }
@@ -81,7 +82,7 @@ static void seat_where_placed(const struct placer *placer, struct group *regions
 static int seat_evenly(struct gpu_placer *gpus, struct libbind_error **error)
 {
     struct seatings *seatings = &gpus->seatings;
-    unsigned tasks = gpus->placer->plan->task_count;
+    unsigned tasks = gpus->placer->placement->task_count;
     unsigned bundles = gpus->extra ? tasks : seatings->count / gpus->each;
     struct group *regions = calloc(seatings->count, sizeof *regions);
     unsigned count = 0;
@@ -139,19 +140,20 @@ static void widen_bundles(struct gpu_placer *gpus)
 
 static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    const struct libbind_plan *plan = gpus->placer->plan;
-    unsigned count = plan->step_gpu_count;
-    unsigned tasks = plan->task_count;
+    const struct placement *placement = gpus->placer->placement;
+    unsigned count = placement->step_gpus->count;
+    unsigned tasks = placement->task_count;
 
-    if (plan->gpu_mode == GPU_COUNT) {
-        gpus->each = plan->policy.gpus_per_task < count ? plan->policy.gpus_per_task : count;
+    if (placement->step_gpus->mode == GPU_COUNT) {
+        gpus->each =
+            placement->step_gpus->per_task < count ? placement->step_gpus->per_task : count;
     } else {
         gpus->each = tasks < count ? count / tasks : 1;
         gpus->extra = tasks < count ? count % tasks : 0;
     }
     gpus->holding = tasks * gpus->each <= count ? HOLD_OWN : HOLD_SHARED;
     for (unsigned i = 0; i < count; i++)
-        add_seating(gpus, plan->step_gpus[i]);
+        add_seating(gpus, placement->step_gpus->list[i]);
     sort_seatings(gpus);
     if (seat_evenly(gpus, error) < 0)
         return -1;
@@ -160,19 +162,19 @@ static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
     return 0;
 }
 
-/* Fills plan.gpus and `fixed` from the launcher's lists, or for gpu=all. */
+/* Fills placement.gpus and `fixed` from the launcher's lists, or for gpu=all. */
 static void fix_gpus(struct gpu_placer *gpus)
 {
-    struct libbind_plan *plan = gpus->placer->plan;
-    const struct task_lists *lists = &plan->step->task_gpus;
+    struct placement *placement = gpus->placer->placement;
+    const struct task_lists *lists = &placement->step->task_gpus;
 
-    for (unsigned i = 0; i < (lists->spans ? lists->count : plan->step_gpu_count); i++)
-        plan->gpus[i] = lists->spans ? lists->numbers[i] : plan->step_gpus[i];
-    for (unsigned task = 0, turn = 0; task < plan->task_count; task++) {
+    for (unsigned i = 0; i < (lists->spans ? lists->count : placement->step_gpus->count); i++)
+        placement->gpus[i] = lists->spans ? lists->numbers[i] : placement->step_gpus->list[i];
+    for (unsigned task = 0, turn = 0; task < placement->task_count; task++) {
         struct span list = lists->spans ? lists->spans[task] : (struct span){turn, 1};
 
-        turn = turn + 1 < plan->step_gpu_count ? turn + 1 : 0;
-        while (list.count && plan->gpus[span_end(list) - 1] >= plan->node->gpu_count)
+        turn = turn + 1 < placement->step_gpus->count ? turn + 1 : 0;
+        while (list.count && placement->gpus[span_end(list) - 1] >= placement->node->gpu_count)
             list.count--;
         gpus->fixed[task] = list;
     }
@@ -180,13 +182,13 @@ static void fix_gpus(struct gpu_placer *gpus)
 
 static int seat_as_fixed(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    const struct libbind_plan *plan = gpus->placer->plan;
-    unsigned none = plan->node->gpu_count;
+    const struct placement *placement = gpus->placer->placement;
+    unsigned none = placement->node->gpu_count;
     unsigned *seating_of = gpus->per_gpu;
 
     gpus->holding = HOLD_FIXED;
-    gpus->fixed = calloc(plan->task_count, sizeof *gpus->fixed);
-    gpus->wanted = calloc(plan->task_count, sizeof *gpus->wanted);
+    gpus->fixed = calloc(placement->task_count, sizeof *gpus->fixed);
+    gpus->wanted = calloc(placement->task_count, sizeof *gpus->wanted);
     if (!gpus->fixed || !gpus->wanted)
         return fail_memory(error);
     fix_gpus(gpus);
@@ -195,29 +197,30 @@ static int seat_as_fixed(struct gpu_placer *gpus, struct libbind_error **error)
     sort_seatings(gpus);
     for (unsigned i = 0; i <= none; i++)
         seating_of[gpus->seatings.list[i].gpu == NONE ? none : gpus->seatings.list[i].gpu] = i;
-    for (unsigned task = 0; task < plan->task_count; task++) {
+    for (unsigned task = 0; task < placement->task_count; task++) {
         struct span list = gpus->fixed[task];
 
-        gpus->wanted[task] = seating_of[list.count ? plan->gpus[list.first] : none];
+        gpus->wanted[task] = seating_of[list.count ? placement->gpus[list.first] : none];
         gpus->seatings.list[gpus->wanted[task]].seats++;
     }
     return 0;
 }
 
-bool gpus_are_fixed(const struct libbind_plan *plan)
+bool gpus_are_fixed(const struct placement *placement)
 {
-    enum gpu_mode asked = plan->policy.gpu;
+    enum gpu_mode asked = placement->policy->gpu;
 
-    if (plan->step->task_gpus.spans || plan->gpu_mode == GPU_ALL)
+    if (placement->step->task_gpus.spans || placement->step_gpus->mode == GPU_ALL)
         return true;
     /* Where the user's list stands in place of gpu=, every task sees all of it, as under gpu=all.
      * Fewer tasks than GPUs that were to divide them may take any. */
-    return plan->gpu_mode == GPU_KEEP && asked != GPU_KEEP && !plan->step->keep_gpus &&
-           (asked == GPU_ALL || plan->task_count >= plan->step_gpu_count);
+    return placement->step_gpus->mode == GPU_KEEP && asked != GPU_KEEP &&
+           !placement->step->keep_gpus &&
+           (asked == GPU_ALL || placement->task_count >= placement->step_gpus->count);
 }
 
 int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    return gpus_are_fixed(gpus->placer->plan) ? seat_as_fixed(gpus, error)
-                                              : seat_by_count(gpus, error);
+    return gpus_are_fixed(gpus->placer->placement) ? seat_as_fixed(gpus, error)
+                                                   : seat_by_count(gpus, error);
 }

@@ -8,20 +8,21 @@
 /* Matches the GPUs to the tasks where they now are, and returns the sum of their distances. */
 static uint64_t match(struct gpu_placer *gpus)
 {
-    const struct libbind_plan *plan = gpus->placer->plan;
+    const struct placement *placement = gpus->placer->placement;
     const struct seating *list = gpus->seatings.list;
     uint64_t sum = 0;
 
     if (gpus->holding != HOLD_OWN) {
-        match_seats(plan, &gpus->seatings, gpus->per_task, gpus->per_gpu);
-        for (unsigned task = 0; task < plan->task_count; task++)
-            sum += seat_distance(plan, task, &list[gpus->per_task[task]]);
+        match_seats(placement, &gpus->seatings, gpus->per_task, gpus->per_gpu);
+        for (unsigned task = 0; task < placement->task_count; task++)
+            sum += seat_distance(placement, task, &list[gpus->per_task[task]]);
         return sum;
     }
-    match_owners(plan, &gpus->seatings, gpus->each, gpus->extra, gpus->per_gpu, gpus->per_task);
+    match_owners(placement, &gpus->seatings, gpus->each, gpus->extra, gpus->per_gpu,
+                 gpus->per_task);
     for (unsigned i = 0; i < gpus->seatings.count; i++) {
         if (gpus->per_gpu[i] != NONE)
-            sum += seat_distance(plan, gpus->per_gpu[i], &list[i]);
+            sum += seat_distance(placement, gpus->per_gpu[i], &list[i]);
     }
     return sum;
 }
@@ -29,7 +30,7 @@ static uint64_t match(struct gpu_placer *gpus)
 /* Whether every task, where it now is, can be beside at least one of its GPUs. */
 static bool all_reach_a_gpu(struct gpu_placer *gpus)
 {
-    const struct libbind_plan *plan = gpus->placer->plan;
+    const struct placement *placement = gpus->placer->placement;
     bool all_near = match(gpus) == 0;
     unsigned reaching = 0;
 
@@ -39,12 +40,12 @@ static bool all_reach_a_gpu(struct gpu_placer *gpus)
         unsigned owner = gpus->per_gpu[i];
 
         if (owner != NONE && gpus->per_task[owner] &&
-            !seat_distance(plan, owner, &gpus->seatings.list[i])) {
+            !seat_distance(placement, owner, &gpus->seatings.list[i])) {
             gpus->per_task[owner] = 0;
             reaching++;
         }
     }
-    return reaching == plan->task_count;
+    return reaching == placement->task_count;
 }
 
 /* Returns the fewest cores that come with a task's own GPUs, when those beside each GPU are divided
@@ -52,7 +53,7 @@ static bool all_reach_a_gpu(struct gpu_placer *gpus)
 static unsigned cores_with_gpus(struct gpu_placer *gpus)
 {
     const struct seatings *seatings = &gpus->seatings;
-    unsigned tasks = gpus->placer->plan->task_count;
+    unsigned tasks = gpus->placer->placement->task_count;
     unsigned fewest = NONE;
 
     for (unsigned task = 0; task < tasks; task++)
@@ -86,8 +87,8 @@ static bool move_beside(struct gpu_placer *gpus)
         if (share < cores_with_gpus(gpus))
             return false;
     }
-    plan_note(placer->plan, LIBBIND_NOTE_REASON,
-              "running beside the GPUs costs cores: %u a task instead of %u", share, fair);
+    note_reason(placer->placement->notes, "gpu-nearness",
+                "running beside the GPUs costs cores: %u a task instead of %u", share, fair);
     return true;
 }
 
@@ -95,9 +96,10 @@ static bool move_beside(struct gpu_placer *gpus)
  * that they may reach the GPUs already. */
 static int approach_unsized(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    const struct libbind_plan *plan = gpus->placer->plan;
+    const struct placement *placement = gpus->placer->placement;
 
-    if ((plan->task_count < plan->step_gpu_count && all_reach_a_gpu(gpus)) || move_beside(gpus))
+    if ((placement->task_count < placement->step_gpus->count && all_reach_a_gpu(gpus)) ||
+        move_beside(gpus))
         return 0;
     return place_on_cpus(gpus->placer, error);
 }
@@ -108,7 +110,7 @@ static int approach_sized(struct gpu_placer *gpus, struct libbind_error **error)
     struct placer *placer = gpus->placer;
     uint64_t unmoved = match(gpus);
 
-    if (!unmoved && placer->plan->task_count < placer->plan->step_gpu_count)
+    if (!unmoved && placer->placement->task_count < placer->placement->step_gpus->count)
         return 0;
     if (place_in_seats(placer, &gpus->seatings) && match(gpus) <= unmoved)
         return 0;
@@ -120,43 +122,43 @@ static int approach_sized(struct gpu_placer *gpus, struct libbind_error **error)
 /* Writes the last match into the plan. */
 static void record_own(const struct gpu_placer *gpus)
 {
-    struct libbind_plan *plan = gpus->placer->plan;
+    struct placement *placement = gpus->placer->placement;
     unsigned used = 0;
 
-    for (unsigned task = 0; task < plan->task_count; task++) {
+    for (unsigned task = 0; task < placement->task_count; task++) {
         unsigned first = used;
 
         for (unsigned i = 0; i < gpus->seatings.count; i++) {
             if (gpus->per_gpu[i] == task)
-                plan->gpus[used++] = gpus->seatings.list[i].gpu;
+                placement->gpus[used++] = gpus->seatings.list[i].gpu;
         }
-        sort_numbers(plan->gpus + first, used - first);
-        plan->tasks[task].gpus = (struct span){first, used - first};
+        sort_numbers(placement->gpus + first, used - first);
+        placement->tasks[task].gpus = (struct span){first, used - first};
     }
 }
 
 static void record_shared(const struct gpu_placer *gpus)
 {
-    struct libbind_plan *plan = gpus->placer->plan;
+    struct placement *placement = gpus->placer->placement;
 
     for (unsigned i = 0; i < gpus->seatings.count; i++)
-        plan->gpus[i] = gpus->seatings.list[i].gpu;
+        placement->gpus[i] = gpus->seatings.list[i].gpu;
     for (unsigned i = 0; i + gpus->each <= gpus->seatings.count; i += gpus->each)
-        sort_numbers(plan->gpus + i, gpus->each);
-    for (unsigned task = 0; task < plan->task_count; task++)
-        plan->tasks[task].gpus = (struct span){gpus->per_task[task], gpus->each};
+        sort_numbers(placement->gpus + i, gpus->each);
+    for (unsigned task = 0; task < placement->task_count; task++)
+        placement->tasks[task].gpus = (struct span){gpus->per_task[task], gpus->each};
 }
 
 static int record_fixed(const struct gpu_placer *gpus, struct libbind_error **error)
 {
-    struct libbind_plan *plan = gpus->placer->plan;
+    struct placement *placement = gpus->placer->placement;
 
-    if (!plan->keeps_cpus &&
-        renumber(plan, gpus->per_task, gpus->seatings.count, gpus->wanted, error) < 0)
+    if (!placement->keeps_cpus &&
+        renumber(placement, gpus->per_task, gpus->seatings.count, gpus->wanted, error) < 0)
         return -1;
     gpus->placer->numbered = true;
-    for (unsigned task = 0; task < plan->task_count; task++)
-        plan->tasks[task].gpus = gpus->fixed[task];
+    for (unsigned task = 0; task < placement->task_count; task++)
+        placement->tasks[task].gpus = gpus->fixed[task];
     return 0;
 }
 
@@ -182,22 +184,23 @@ static int seat_and_match(struct gpu_placer *gpus, struct libbind_error **error)
 
 int place_with_gpus(struct placer *placer, struct libbind_error **error)
 {
-    struct libbind_plan *plan = placer->plan;
-    unsigned count = plan->node->gpu_count + 1;
+    struct placement *placement = placer->placement;
+    unsigned count = placement->node->gpu_count + 1;
 
-    if (!plan->step_gpu_count ||
-        (plan->gpu_mode == GPU_KEEP && !gpus_are_fixed(plan) && plan->policy.order != ORDER_GPU))
+    if (!placement->step_gpus->count ||
+        (placement->step_gpus->mode == GPU_KEEP && !gpus_are_fixed(placement) &&
+         placement->policy->order != ORDER_GPU))
         return 0;
 
     struct gpu_placer gpus = {
         .placer = placer,
         .seatings.list = calloc(count, sizeof(struct seating)),
-        .per_task = calloc(plan->task_count, sizeof(unsigned)),
+        .per_task = calloc(placement->task_count, sizeof(unsigned)),
         .per_gpu = calloc(count, sizeof(unsigned)),
     };
-    plan->gpus = calloc(count + plan->step->task_gpus.count, sizeof *plan->gpus);
+    placement->gpus = calloc(count + placement->step->task_gpus.count, sizeof *placement->gpus);
 
-    int status = gpus.seatings.list && gpus.per_task && gpus.per_gpu && plan->gpus
+    int status = gpus.seatings.list && gpus.per_task && gpus.per_gpu && placement->gpus
                      ? seat_and_match(&gpus, error)
                      : fail_memory(error);
     free(gpus.seatings.list);

@@ -13,7 +13,7 @@ struct span cpus_of(const struct placer *placer, struct span cores)
 
 unsigned group_end(const struct placer *placer, unsigned first, unsigned end, enum level level)
 {
-    const struct libbind_node *node = placer->plan->node;
+    const struct libbind_node *node = placer->placement->node;
     unsigned next = first + 1;
 
     if (level == LEVEL_CORE)
@@ -95,10 +95,10 @@ bool deal(struct group *groups, unsigned count, unsigned total, bool fill)
 
 void place_next(struct placer *placer, struct span cpus)
 {
-    struct libbind_plan *plan = placer->plan;
-    unsigned first = plan->node->cpus[plan->cpus[cpus.first]].core;
-    unsigned last = plan->node->cpus[plan->cpus[span_end(cpus) - 1]].core;
+    struct placement *placement = placer->placement;
+    unsigned first = placement->node->cpus[placement->cpus[cpus.first]].core;
+    unsigned last = placement->node->cpus[placement->cpus[span_end(cpus) - 1]].core;
 
-    plan->tasks[placer->placed++] =
+    placement->tasks[placer->placed++] =
         (struct task){.cpus = cpus, .own_cpus = cpus, .cores = {first, last - first + 1}};
 }

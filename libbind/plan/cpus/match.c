@@ -5,24 +5,25 @@
  * left over is paired off nearest first. */
 #include "plan/cpus/seats.h"
 
-unsigned seat_distance(const struct libbind_plan *plan, unsigned task,
+unsigned seat_distance(const struct placement *placement, unsigned task,
                        const struct seating *seating)
 {
-    struct span cores = plan->tasks[task].cores;
+    struct span cores = placement->tasks[task].cores;
 
-    return span_meets(cores, seating->reach) ? 0
-                                             : 1 + node_distance(plan->node, cores, seating->local);
+    return span_meets(cores, seating->reach)
+               ? 0
+               : 1 + node_distance(placement->node, cores, seating->local);
 }
 
-static void seat_beside(const struct libbind_plan *plan, const struct seatings *seatings,
+static void seat_beside(const struct placement *placement, const struct seatings *seatings,
                         unsigned *seated, unsigned *left)
 {
     unsigned first_free = 0;
 
     for (unsigned i = 0; i < seatings->count; i++) {
-        for (unsigned task = first_free; left[i] && task < plan->task_count; task++) {
+        for (unsigned task = first_free; left[i] && task < placement->task_count; task++) {
             if (seated[task] == NONE &&
-                span_meets(plan->tasks[task].cores, seatings->list[i].reach)) {
+                span_meets(placement->tasks[task].cores, seatings->list[i].reach)) {
                 seated[task] = i;
                 left[i]--;
             }
@@ -38,13 +39,13 @@ struct offer {
     unsigned distance;
 };
 
-static struct offer nearest_seat(const struct libbind_plan *plan, const struct seatings *seatings,
+static struct offer nearest_seat(const struct placement *placement, const struct seatings *seatings,
                                  const unsigned *left, unsigned task)
 {
-    struct offer best = {plan->tasks[task].cores, 0, NONE};
+    struct offer best = {placement->tasks[task].cores, 0, NONE};
 
     for (unsigned i = 0; i < seatings->count; i++) {
-        unsigned distance = left[i] ? seat_distance(plan, task, &seatings->list[i]) : NONE;
+        unsigned distance = left[i] ? seat_distance(placement, task, &seatings->list[i]) : NONE;
 
         if (distance < best.distance)
             best = (struct offer){best.cores, i, distance};
@@ -53,20 +54,20 @@ static struct offer nearest_seat(const struct libbind_plan *plan, const struct s
 }
 
 /* Seats the tasks that have a free seat within a distance. Returns the next distance to try. */
-static unsigned seat_within(const struct libbind_plan *plan, const struct seatings *seatings,
+static unsigned seat_within(const struct placement *placement, const struct seatings *seatings,
                             unsigned within, unsigned *seated, unsigned *left)
 {
     struct offer offer = {0};
     unsigned next = NONE;
 
-    for (unsigned task = 0; task < plan->task_count; task++) {
-        struct span cores = plan->tasks[task].cores;
+    for (unsigned task = 0; task < placement->task_count; task++) {
+        struct span cores = placement->tasks[task].cores;
 
         if (seated[task] != NONE)
             continue;
         if (cores.first != offer.cores.first || cores.count != offer.cores.count ||
             !left[offer.seating])
-            offer = nearest_seat(plan, seatings, left, task);
+            offer = nearest_seat(placement, seatings, left, task);
         if (offer.distance <= within) {
             seated[task] = offer.seating;
             left[offer.seating]--;
@@ -77,16 +78,16 @@ static unsigned seat_within(const struct libbind_plan *plan, const struct seatin
     return next;
 }
 
-void match_seats(const struct libbind_plan *plan, const struct seatings *seatings, unsigned *seated,
-                 unsigned *left)
+void match_seats(const struct placement *placement, const struct seatings *seatings,
+                 unsigned *seated, unsigned *left)
 {
-    for (unsigned task = 0; task < plan->task_count; task++)
+    for (unsigned task = 0; task < placement->task_count; task++)
         seated[task] = NONE;
     for (unsigned i = 0; i < seatings->count; i++)
         left[i] = seatings->list[i].seats;
-    seat_beside(plan, seatings, seated, left);
+    seat_beside(placement, seatings, seated, left);
     for (unsigned within = 0; within != NONE;)
-        within = seat_within(plan, seatings, within, seated, left);
+        within = seat_within(placement, seatings, within, seated, left);
 }
 
 /* One pass of match_owners(), which hands out at most `budget` GPUs and returns how many. */
@@ -96,15 +97,15 @@ struct round {
     unsigned within; /* this distance */
 };
 
-static unsigned hand_out(const struct libbind_plan *plan, const struct seatings *seatings,
+static unsigned hand_out(const struct placement *placement, const struct seatings *seatings,
                          struct round round, unsigned *owners, unsigned *held)
 {
     unsigned given = 0;
 
     for (unsigned i = 0; i < seatings->count && given < round.budget; i++) {
-        for (unsigned task = 0; owners[i] == NONE && task < plan->task_count; task++) {
+        for (unsigned task = 0; owners[i] == NONE && task < placement->task_count; task++) {
             if (held[task] < round.most &&
-                seat_distance(plan, task, &seatings->list[i]) <= round.within) {
+                seat_distance(placement, task, &seatings->list[i]) <= round.within) {
                 owners[i] = task;
                 held[task]++;
                 given++;
@@ -115,15 +116,15 @@ static unsigned hand_out(const struct libbind_plan *plan, const struct seatings 
 }
 
 /* Returns the least distance from a free GPU to a task that has fewer than `most`, or NONE. */
-static unsigned least_distance(const struct libbind_plan *plan, const struct seatings *seatings,
+static unsigned least_distance(const struct placement *placement, const struct seatings *seatings,
                                unsigned most, const unsigned *owners, const unsigned *held)
 {
     unsigned least = NONE;
 
     for (unsigned i = 0; i < seatings->count; i++) {
-        for (unsigned task = 0; owners[i] == NONE && task < plan->task_count; task++) {
+        for (unsigned task = 0; owners[i] == NONE && task < placement->task_count; task++) {
             unsigned distance =
-                held[task] < most ? seat_distance(plan, task, &seatings->list[i]) : NONE;
+                held[task] < most ? seat_distance(placement, task, &seatings->list[i]) : NONE;
 
             least = distance < least ? distance : least;
         }
@@ -131,16 +132,17 @@ static unsigned least_distance(const struct libbind_plan *plan, const struct sea
     return least;
 }
 
-void match_owners(const struct libbind_plan *plan, const struct seatings *seatings, unsigned each,
+void match_owners(const struct placement *placement, const struct seatings *seatings, unsigned each,
                   unsigned extra, unsigned *owners, unsigned *held)
 {
     for (unsigned i = 0; i < seatings->count; i++)
         owners[i] = NONE;
-    for (unsigned task = 0; task < plan->task_count; task++)
+    for (unsigned task = 0; task < placement->task_count; task++)
         held[task] = 0;
     for (unsigned within = 0; within != NONE;
-         within = least_distance(plan, seatings, extra ? each + 1 : each, owners, held)) {
-        hand_out(plan, seatings, (struct round){each, NONE, within}, owners, held);
-        extra -= hand_out(plan, seatings, (struct round){each + 1, extra, within}, owners, held);
+         within = least_distance(placement, seatings, extra ? each + 1 : each, owners, held)) {
+        hand_out(placement, seatings, (struct round){each, NONE, within}, owners, held);
+        extra -=
+            hand_out(placement, seatings, (struct round){each + 1, extra, within}, owners, held);
     }
 }

@@ -15,10 +15,10 @@ static void find_starts(const unsigned *keys, unsigned count, unsigned *starts, 
         starts[key + 1] += starts[key];
 }
 
-int renumber(struct libbind_plan *plan, const unsigned *keys, unsigned limit,
+int renumber(struct placement *placement, const unsigned *keys, unsigned limit,
              const unsigned *wanted, struct libbind_error **error)
 {
-    unsigned count = plan->task_count;
+    unsigned count = placement->task_count;
     struct task *sorted = reallocarray(NULL, count, sizeof *sorted);
     unsigned *starts = calloc(limit + 1, sizeof *starts);
     int status = 0;
@@ -26,10 +26,10 @@ int renumber(struct libbind_plan *plan, const unsigned *keys, unsigned limit,
     if (sorted && starts) {
         find_starts(keys, count, starts, limit);
         for (unsigned i = 0; i < count; i++)
-            sorted[starts[keys[i]]++] = plan->tasks[i];
+            sorted[starts[keys[i]]++] = placement->tasks[i];
         find_starts(keys, count, starts, limit);
         for (unsigned i = 0; i < count; i++)
-            plan->tasks[i] = sorted[wanted ? starts[wanted[i]]++ : i];
+            placement->tasks[i] = sorted[wanted ? starts[wanted[i]]++ : i];
     } else {
         status = fail_memory(error);
     }
@@ -38,31 +38,33 @@ int renumber(struct libbind_plan *plan, const unsigned *keys, unsigned limit,
     return status;
 }
 
-int order_tasks(struct libbind_plan *plan, struct libbind_error **error)
+int order_tasks(struct placement *placement, struct libbind_error **error)
 {
-    const struct libbind_node *node = plan->node;
-    bool cyclic = plan->policy.order == ORDER_CYCLIC;
+    const struct libbind_node *node = placement->node;
+    bool cyclic = placement->policy->order == ORDER_CYCLIC;
 
-    if (plan->policy.order == ORDER_CPU)
+    if (placement->policy->order == ORDER_CPU)
         return 0;
-    if (!cyclic && !plan->gpus) {
-        plan_note(plan, LIBBIND_NOTE_REASON, "order=gpu has no GPUs to follow, so it is order=cpu");
+    if (!cyclic && !placement->gpus) {
+        note_reason(placement->notes, "order",
+                    "order=gpu has no GPUs to follow, so it is order=cpu");
         return 0;
     }
 
-    unsigned *keys = calloc(plan->task_count + node->domain_count, sizeof *keys);
+    unsigned *keys = calloc(placement->task_count + node->domain_count, sizeof *keys);
     if (!keys)
         return fail_memory(error);
 
-    unsigned *seen = keys + plan->task_count; /* the tasks so far in each domain */
-    for (unsigned i = 0; i < plan->task_count; i++) {
-        const struct task *task = &plan->tasks[i];
+    unsigned *seen = keys + placement->task_count; /* the tasks so far in each domain */
+    for (unsigned i = 0; i < placement->task_count; i++) {
+        const struct task *task = &placement->tasks[i];
 
-        keys[i] =
-            cyclic ? seen[node->cores[task->cores.first].domain]++ : plan->gpus[task->gpus.first];
+        keys[i] = cyclic ? seen[node->cores[task->cores.first].domain]++
+                         : placement->gpus[task->gpus.first];
     }
 
-    int status = renumber(plan, keys, cyclic ? plan->task_count : node->gpu_count, NULL, error);
+    int status =
+        renumber(placement, keys, cyclic ? placement->task_count : node->gpu_count, NULL, error);
     free(keys);
     return status;
 }

@@ -1,11 +1,11 @@
 /* The working state of placement. Here a core is an index of the pool, not of the node. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/cpus/placement.h"
 
 /* One usable core. */
 struct pool_core {
-    struct span cpus; /* its usable CPUs, in plan.cpus */
+    struct span cpus; /* its usable CPUs, in placement.cpus */
     unsigned core;    /* the node's */
 };
 
@@ -27,7 +27,7 @@ struct size {
 };
 
 struct placer {
-    struct libbind_plan *plan;
+    struct placement *placement;
     struct pool_core *cores;
     unsigned core_count;
     unsigned domain_count;
@@ -45,7 +45,7 @@ enum {
 
 /* pool.c */
 
-/* Finds the usable cores and fills plan.cpus with their CPUs. */
+/* Finds the usable cores and fills placement.cpus with their CPUs. */
 int pool_build(struct placer *placer, struct libbind_error **error);
 
 /* Returns a number that is equal for the node's cores in one group of a level. */
@@ -58,7 +58,7 @@ static inline struct span whole_pool(const struct placer *placer)
     return (struct span){0, placer->core_count};
 }
 
-/* Returns the CPUs of a run of cores, in plan.cpus. */
+/* Returns the CPUs of a run of cores, in placement.cpus. */
 struct span cpus_of(const struct placer *placer, struct span cores);
 
 /* Returns the end of the group of a level that opens at `first`, or `end` if that is sooner. */
@@ -117,8 +117,8 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error);
 
 /* Sorts the tasks by `keys`, which are below `limit`, keeping the order of equals. Then, with
  * `wanted`, hands task i the next of those whose key is wanted[i]. */
-int renumber(struct libbind_plan *plan, const unsigned *keys, unsigned limit,
+int renumber(struct placement *placement, const unsigned *keys, unsigned limit,
              const unsigned *wanted, struct libbind_error **error);
 
 /* Numbers the tasks as order= says. */
-int order_tasks(struct libbind_plan *plan, struct libbind_error **error);
+int order_tasks(struct placement *placement, struct libbind_error **error);

@@ -62,10 +62,10 @@ static bool narrow(struct set *cpus, const struct set *kept)
 }
 
 /* Fills in the CPUs that a word allows, and returns false for a word that allows all. */
-static bool allowed_by(const struct libbind_plan *plan, enum word word, struct set *cpus)
+static bool allowed_by(const struct placement *placement, enum word word, struct set *cpus)
 {
-    const struct libbind_policy *policy = &plan->policy;
-    const struct libbind_node *node = plan->node;
+    const struct libbind_policy *policy = placement->policy;
+    const struct libbind_node *node = placement->node;
     enum core_kind kind = policy->cores == CORES_EFFICIENCY ? CORE_EFFICIENCY : CORE_PERFORMANCE;
 
     if (!policy_gives(policy, word) || (word == WORD_CORES && policy->cores == CORES_ALL))
@@ -102,22 +102,23 @@ static void add_local_nodes(struct text *text, const struct libbind_node *node,
     text_add_set(text, &nodes);
 }
 
-static int refuse_word(const struct libbind_plan *plan, enum word word, const struct set *cpus,
+static int refuse_word(const struct placement *placement, enum word word, const struct set *cpus,
                        struct libbind_error **error)
 {
     struct text text = {0};
 
-    text_add_word(&text, &plan->policy, word);
+    text_add_word(&text, placement->policy, word);
     text_add(&text, " leaves the step no CPU: it has CPU%s ", plural(set_count(cpus)));
     text_add_set(&text, cpus);
     if (word == WORD_NUMA)
-        add_local_nodes(&text, plan->node, cpus);
+        add_local_nodes(&text, placement->node, cpus);
     text_add(&text, ". Leave the word out%s",
-             set_count(cpus) < plan->node->cpu_count ? ", or give the step more of the node" : "");
+             set_count(cpus) < placement->node->cpu_count ? ", or give the step more of the node"
+                                                          : "");
     return fail_text(error, LIBBIND_ERROR_UNMET, &text);
 }
 
-static int narrow_by_policy(struct libbind_plan *plan, struct set *cpus,
+static int narrow_by_policy(struct placement *placement, struct set *cpus,
                             struct libbind_error **error)
 {
     static const enum word words[] = {WORD_CPUS, WORD_NUMA, WORD_CORES, WORD_RESERVE};
@@ -126,36 +127,36 @@ static int narrow_by_policy(struct libbind_plan *plan, struct set *cpus,
         struct set kept = {0};
         struct text word = {0};
 
-        if (!allowed_by(plan, words[i], &kept))
+        if (!allowed_by(placement, words[i], &kept))
             continue;
 
         unsigned before = set_count(cpus);
         if (!narrow(cpus, &kept))
-            return refuse_word(plan, words[i], cpus, error);
-        text_add_word(&word, &plan->policy, words[i]);
-        plan->failed |= word.failed;
-        plan_note(plan, LIBBIND_NOTE_REASON, "%s leaves %u of %u CPUs", text_string(&word),
-                  set_count(cpus), before);
+            return refuse_word(placement, words[i], cpus, error);
+        text_add_word(&word, placement->policy, words[i]);
+        placement->notes->failed |= word.failed;
+        note_reason(placement->notes, "cpus-narrowed", "%s leaves %u of %u CPUs",
+                    text_string(&word), set_count(cpus), before);
         text_clear(&word);
     }
     return 0;
 }
 
-static void narrow_by_site(struct libbind_plan *plan, const struct set *all, struct set *cpus)
+static void narrow_by_site(struct placement *placement, const struct set *all, struct set *cpus)
 {
     struct set kept = {0};
     unsigned before = set_count(cpus);
 
-    add_unreserved(plan->node, plan->step->reserve, &kept);
+    add_unreserved(placement->node, placement->step->reserve, &kept);
     if (!narrow(cpus, &kept)) {
-        plan_note(plan, LIBBIND_NOTE_WARNING,
-                  "the step has only cores that the site reserves, so it runs on them");
+        note_warning(placement->notes, "cpus-narrowed",
+                     "the step has only cores that the site reserves, so it runs on them");
         return;
     }
     for (size_t i = 0; i < COUNT_OF(kept.words); i++)
-        plan->reserved.words[i] = all->words[i] & ~kept.words[i];
-    plan_note(plan, LIBBIND_NOTE_REASON, "the site's reserved cores leave %u of %u CPUs",
-              set_count(cpus), before);
+        placement->reserved.words[i] = all->words[i] & ~kept.words[i];
+    note_reason(placement->notes, "cpus-narrowed", "the site's reserved cores leave %u of %u CPUs",
+                set_count(cpus), before);
 }
 
 static int refuse_step(const struct libbind_step *step, const struct set *all,
@@ -170,36 +171,38 @@ static int refuse_step(const struct libbind_step *step, const struct set *all,
     return fail_text(error, LIBBIND_ERROR_UNMET, &text);
 }
 
-/* Appends a core's first `most` CPUs that are in `cpus` to plan.cpus. */
-static struct span take_cpus(struct libbind_plan *plan, unsigned core, const struct set *cpus,
+/* Appends a core's first `most` CPUs that are in `cpus` to placement.cpus. */
+static struct span take_cpus(struct placement *placement, unsigned core, const struct set *cpus,
                              unsigned most)
 {
-    struct span own = plan->node->cores[core].cpus;
-    struct span taken = {plan->usable_cpus, 0};
+    struct span own = placement->node->cores[core].cpus;
+    struct span taken = {placement->usable_cpus, 0};
 
     for (unsigned i = own.first; i < span_end(own) && taken.count < most; i++) {
-        if (set_has(cpus, plan->node->cpus[i].os))
-            plan->cpus[taken.first + taken.count++] = i;
+        if (set_has(cpus, placement->node->cpus[i].os))
+            placement->cpus[taken.first + taken.count++] = i;
     }
-    plan->usable_cpus += taken.count;
+    placement->usable_cpus += taken.count;
     return taken;
 }
 
 static void fill(struct placer *placer, const struct set *cpus)
 {
-    struct libbind_plan *plan = placer->plan;
-    unsigned most = plan->policy.smt && !plan->keeps_cpus ? plan->policy.smt : NONE;
+    struct placement *placement = placer->placement;
+    unsigned most =
+        placement->policy->smt && !placement->keeps_cpus ? placement->policy->smt : NONE;
     struct set domains = {0};
 
-    if (plan->step->threads_per_core && plan->step->threads_per_core < most && !plan->keeps_cpus)
-        most = plan->step->threads_per_core;
-    for (unsigned core = 0; core < plan->node->core_count; core++) {
-        struct span taken = take_cpus(plan, core, cpus, most);
+    if (placement->step->threads_per_core && placement->step->threads_per_core < most &&
+        !placement->keeps_cpus)
+        most = placement->step->threads_per_core;
+    for (unsigned core = 0; core < placement->node->core_count; core++) {
+        struct span taken = take_cpus(placement, core, cpus, most);
 
         if (!taken.count)
             continue;
         placer->cores[placer->core_count++] = (struct pool_core){taken, core};
-        set_add(&domains, plan->node->cores[core].domain);
+        set_add(&domains, placement->node->cores[core].domain);
     }
     placer->domain_count = set_count(&domains);
 }
@@ -220,9 +223,9 @@ static unsigned count_cores(const struct libbind_node *node, const struct set *c
 
 int pool_build(struct placer *placer, struct libbind_error **error)
 {
-    struct libbind_plan *plan = placer->plan;
-    const struct libbind_node *node = plan->node;
-    const struct libbind_step *step = plan->step;
+    struct placement *placement = placer->placement;
+    const struct libbind_node *node = placement->node;
+    const struct libbind_step *step = placement->step;
     struct set all = {0};
 
     add_cores(node, (struct span){0, node->core_count}, &all);
@@ -230,16 +233,19 @@ int pool_build(struct placer *placer, struct libbind_error **error)
     struct set cpus = all;
     if (step->has_cpus && !narrow(&cpus, &step->cpus))
         return refuse_step(step, &all, error);
-    plan->step_cores = count_cores(node, &cpus);
+    placement->step_cores = count_cores(node, &cpus);
     if (step->reserve.cores)
-        narrow_by_site(plan, &all, &cpus);
-    if (!plan->keeps_cpus && narrow_by_policy(plan, &cpus, error) < 0)
+        narrow_by_site(placement, &all, &cpus);
+    if (!placement->keeps_cpus && narrow_by_policy(placement, &cpus, error) < 0)
         return -1;
 
-    plan->cpus = reallocarray(NULL, node->cpu_count + step->task_cpus.count, sizeof *plan->cpus);
-    placer->cores = reallocarray(NULL, plan->step_cores, sizeof *placer->cores);
-    placer->stack = reallocarray(NULL, plan->step_cores, GROUP_DEPTH * sizeof *placer->stack);
-    if (!plan->cpus || !placer->cores || !placer->stack)
+    size_t listed = 0;
+    for (unsigned task = 0; step->task_cpus.spans && task < step->tasks; task++)
+        listed += step->task_cpus.spans[task].count;
+    placement->cpus = reallocarray(NULL, node->cpu_count + listed, sizeof *placement->cpus);
+    placer->cores = reallocarray(NULL, placement->step_cores, sizeof *placer->cores);
+    placer->stack = reallocarray(NULL, placement->step_cores, GROUP_DEPTH * sizeof *placer->stack);
+    if (!placement->cpus || !placer->cores || !placer->stack)
         return fail_memory(error);
     fill(placer, &cpus);
     return 0;

@@ -37,15 +37,15 @@ int place_towards_seats(struct placer *placer, const struct seatings *seatings,
 /* match.c */
 
 /* Returns how far a placed task is from a seat, for comparing only: 0 if it is beside it. */
-unsigned seat_distance(const struct libbind_plan *plan, unsigned task,
+unsigned seat_distance(const struct placement *placement, unsigned task,
                        const struct seating *seating);
 
 /* Gives each task one seat, beside it for as many as can be. `seated` gets an index of `seatings`
  * for each task. */
-void match_seats(const struct libbind_plan *plan, const struct seatings *seatings, unsigned *seated,
-                 unsigned *left);
+void match_seats(const struct placement *placement, const struct seatings *seatings,
+                 unsigned *seated, unsigned *left);
 
 /* Gives each task `each` GPUs of its own and `extra` tasks one more, beside it for as many as can
  * be. `owners` gets a task or NONE for each seating; `held` is room for a count for each task. */
-void match_owners(const struct libbind_plan *plan, const struct seatings *seatings, unsigned each,
+void match_owners(const struct placement *placement, const struct seatings *seatings, unsigned each,
                   unsigned extra, unsigned *owners, unsigned *held);

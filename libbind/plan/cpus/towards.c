@@ -14,7 +14,7 @@ static unsigned group_distance(const struct placer *placer, const struct group *
 
     if (span_meets(group->cores, seating->near))
         return 0;
-    return 1 + node_distance(placer->plan->node, (struct span){first, last - first + 1},
+    return 1 + node_distance(placer->placement->node, (struct span){first, last - first + 1},
                              seating->local);
 }
 
@@ -45,7 +45,7 @@ static unsigned enter_group(const struct placer *placer, struct group *groups, u
 static void choose_starts(const struct placer *placer, const struct seatings *seatings,
                           struct group *groups, unsigned count, unsigned *starts)
 {
-    for (unsigned task = 0; task < placer->plan->task_count; task++)
+    for (unsigned task = 0; task < placer->placement->task_count; task++)
         starts[task] = NONE;
     for (unsigned pass = 0; pass < 2; pass++) {
         unsigned *start = starts;
@@ -57,7 +57,7 @@ static void choose_starts(const struct placer *placer, const struct seatings *se
             }
         }
     }
-    sort_numbers(starts, placer->plan->task_count);
+    sort_numbers(starts, placer->placement->task_count);
 }
 
 static bool holds_a_task(const struct placer *placer, unsigned first, unsigned end)
@@ -94,7 +94,7 @@ static void slide(struct placer *placer, const struct group *group, unsigned *st
 int place_towards_seats(struct placer *placer, const struct seatings *seatings,
                         struct libbind_error **error)
 {
-    unsigned *starts = calloc(placer->plan->task_count, sizeof *starts);
+    unsigned *starts = calloc(placer->placement->task_count, sizeof *starts);
 
     if (!starts)
         return fail_memory(error);
@@ -108,7 +108,7 @@ int place_towards_seats(struct placer *placer, const struct seatings *seatings,
             groups[i].room = count_fitting(placer, groups[i].cores);
             room += groups[i].room;
         }
-        if (room >= placer->plan->task_count)
+        if (room >= placer->placement->task_count)
             choose_starts(placer, seatings, groups, count, starts);
         for (unsigned i = 0; i < count; i++)
             slide(placer, &groups[i], starts + placer->placed);

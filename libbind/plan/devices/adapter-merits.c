@@ -55,9 +55,8 @@ static bool outranks(const struct adapter *a, const struct adapter *b)
     return standing(a) != standing(b) ? standing(a) > standing(b) : a->rate > b->rate;
 }
 
-void adapters_usable(struct libbind_plan *plan, struct set *usable)
+void adapters_usable(const struct libbind_node *node, struct notes *notes, struct set *usable)
 {
-    const struct libbind_node *node = plan->node;
     const struct adapter *best = node->adapters;
     struct text names[FLAW_COUNT] = {0};
 
@@ -75,9 +74,9 @@ void adapters_usable(struct libbind_plan *plan, struct set *usable)
     }
     for (enum flaw flaw = FLAW_DOWN; flaw < FLAW_COUNT; flaw++) {
         if (names[flaw].length)
-            plan_note(plan, LIBBIND_NOTE_REASON, "adapters not used (%s): %s", flaw_names[flaw],
-                      text_string(&names[flaw]));
-        plan->failed |= names[flaw].failed;
+            note_reason(notes, "adapters-unused", "adapters not used (%s): %s", flaw_names[flaw],
+                        text_string(&names[flaw]));
+        notes->failed |= names[flaw].failed;
         text_clear(&names[flaw]);
     }
 }

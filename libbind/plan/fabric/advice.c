@@ -15,13 +15,13 @@ static bool would_fit(struct text *text, struct libbind_plan trial)
     demand_state(&trial);
 
     bool measured = supplies_measure(&trial, NULL) == 0;
-    bool fits = measured && budget_most_tasks(&trial) >= trial.task_count;
+    bool fits = measured && budget_most_tasks(&trial) >= trial.placement.task_count;
     text->failed = text->failed || !measured;
     free(fabric.supplies);
     return fits;
 }
 
-static bool is_limit(const struct runtime *runtime, const char *entry)
+static bool is_limit(const struct fabric_runtime *runtime, const char *entry)
 {
     size_t length = strcspn(entry, "=");
 

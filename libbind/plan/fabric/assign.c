@@ -16,8 +16,9 @@ static unsigned adapter_of(const struct libbind_plan *plan, const struct supply 
 static bool task_has_adapter(const struct libbind_plan *plan, const struct task *task,
                              unsigned adapter)
 {
-    for (unsigned i = task->adapters.first; i < span_end(task->adapters); i++)
-        if (plan->adapters[i] == adapter)
+    for (unsigned i = plan->adapters.of_task[task - plan->placement.tasks].first;
+         i < span_end(plan->adapters.of_task[task - plan->placement.tasks]); i++)
+        if (plan->adapters.list[i] == adapter)
             return true;
     return false;
 }
@@ -50,7 +51,8 @@ static unsigned nearest_supply(const struct libbind_plan *plan, const struct tas
         if (limits && !has_room(fabric, supply, limits))
             continue;
         /* The adapters' stage has weighed the task's GPUs as well as its cores. */
-        if (task->adapters.count == 1 && task_has_adapter(plan, task, adapter))
+        if (plan->adapters.of_task[task - plan->placement.tasks].count == 1 &&
+            task_has_adapter(plan, task, adapter))
             return i;
 
         unsigned long long distance =
@@ -68,8 +70,8 @@ void seats_prefer(const struct libbind_plan *plan)
 {
     struct fabric_plan *fabric = plan->fabric;
 
-    for (unsigned task = 0; task < plan->task_count; task++) {
-        fabric->seats[task].supply = nearest_supply(plan, &plan->tasks[task], NULL);
+    for (unsigned task = 0; task < plan->placement.task_count; task++) {
+        fabric->seats[task].supply = nearest_supply(plan, &plan->placement.tasks[task], NULL);
         fabric->supplies[fabric->seats[task].supply].wanted++;
     }
 }
@@ -80,20 +82,26 @@ static struct limits find_limits(const struct libbind_plan *plan)
     unsigned floor_size = fabric->size - 1;
 
     if (fabric->fills_groups || fabric->demand.most_groups ||
-        total_capacity(fabric, floor_size) > plan->task_count)
+        total_capacity(fabric, floor_size) > plan->placement.task_count)
         floor_size = 0;
-    return (struct limits){plan->task_count - total_capacity(fabric, floor_size), floor_size};
+    return (struct limits){plan->placement.task_count - total_capacity(fabric, floor_size),
+                           floor_size};
 }
 
 /* A task that is beside some other kind of adapter keeps it, unless the step declares. */
 static void name_adapter(struct libbind_plan *plan, struct task *task, const struct supply *supply)
 {
-    if (plan->fabric->demand.any_unit || task->adapters.count == 0 ||
+    if (plan->fabric->demand.any_unit ||
+        plan->adapters.of_task[task - plan->placement.tasks].count == 0 ||
         task_has_adapter(plan, task, adapter_of(plan, supply)))
         return;
     if (plan->fabric->declared ||
-        plan->node->adapters[plan->adapters[task->adapters.first]].kind == ADAPTER_OMNI_PATH)
-        task->adapters = (struct span){adapter_of(plan, supply), 1};
+        plan->node
+                ->adapters[plan->adapters
+                               .list[plan->adapters.of_task[task - plan->placement.tasks].first]]
+                .kind == ADAPTER_OMNI_PATH)
+        plan->adapters.of_task[task - plan->placement.tasks] =
+            (struct span){adapter_of(plan, supply), 1};
 }
 
 static void take_seat(struct libbind_plan *plan, unsigned task, unsigned index,
@@ -105,7 +113,7 @@ static void take_seat(struct libbind_plan *plan, unsigned task, unsigned index,
     limits->spare -= is_above_floor(fabric, supply, limits);
     supply->tasks++;
     fabric->seats[task].supply = index;
-    name_adapter(plan, &plan->tasks[task], supply);
+    name_adapter(plan, &plan->placement.tasks[task], supply);
 }
 
 /* In two passes, so that a task that spills takes no seat from one that is at home. */
@@ -114,7 +122,7 @@ void seats_assign(struct libbind_plan *plan)
     struct fabric_plan *fabric = plan->fabric;
     struct limits limits = find_limits(plan);
 
-    for (unsigned task = 0; task < plan->task_count; task++) {
+    for (unsigned task = 0; task < plan->placement.task_count; task++) {
         unsigned nearest = fabric->seats[task].supply;
 
         if (has_room(fabric, &fabric->supplies[nearest], &limits))
@@ -122,7 +130,8 @@ void seats_assign(struct libbind_plan *plan)
         else
             fabric->seats[task].supply = NONE;
     }
-    for (unsigned task = 0; task < plan->task_count; task++)
+    for (unsigned task = 0; task < plan->placement.task_count; task++)
         if (fabric->seats[task].supply == NONE)
-            take_seat(plan, task, nearest_supply(plan, &plan->tasks[task], &limits), &limits);
+            take_seat(plan, task, nearest_supply(plan, &plan->placement.tasks[task], &limits),
+                      &limits);
 }

@@ -3,7 +3,7 @@
 
 static unsigned long long endpoints_needed(const struct libbind_plan *plan)
 {
-    return (unsigned long long)plan->task_count * plan->fabric->demand.endpoints;
+    return (unsigned long long)plan->placement.task_count * plan->fabric->demand.endpoints;
 }
 
 unsigned budget_largest_size(const struct fabric_plan *fabric)
@@ -23,7 +23,7 @@ static unsigned find_allowance(const struct libbind_plan *plan)
     unsigned long long contexts = 0;
 
     if (!fabric->declared || fabric->demand.obstacle || !node->contexts_known ||
-        plan->step_cores >= node->core_count)
+        plan->placement.step_cores >= node->core_count)
         return 0;
     for (unsigned unit = 0; unit < node->unit_count; unit++)
         if (unit_is_active(node, unit))
@@ -31,7 +31,7 @@ static unsigned find_allowance(const struct libbind_plan *plan)
     if (fabric->supplies[0].unit == NONE)
         contexts = fabric->supplies[0].contexts;
 
-    unsigned long long allowance = contexts * plan->step_cores / node->core_count;
+    unsigned long long allowance = contexts * plan->placement.step_cores / node->core_count;
     unsigned long long fewest =
         divide_up(endpoints_needed(plan), least_of(budget_largest_size(fabric), SAFE_GROUP_SIZE));
     if (allowance < fewest)
@@ -86,7 +86,7 @@ static unsigned first_fitting_size(const struct libbind_plan *plan, unsigned sma
     unsigned largest = budget_largest_size(plan->fabric);
 
     for (unsigned size = least_of(smallest, largest); size <= largest; size++)
-        if (capacity_at(plan->fabric, size) >= plan->task_count)
+        if (capacity_at(plan->fabric, size) >= plan->placement.task_count)
             return size;
     return 0;
 }
@@ -126,7 +126,7 @@ bool budget_settle(const struct libbind_plan *plan)
         /* Here a cut could leave room that no task can use. Full groups need none. */
         fabric->size = most_of(fabric->size, first_fitting_size(plan, size));
         fabric->fills_groups = fabric->size > 1;
-    } else if (total_capacity(fabric, size) >= plan->task_count) {
+    } else if (total_capacity(fabric, size) >= plan->placement.task_count) {
         keep_to_allowance(fabric);
         fabric->size = most_of(fabric->size, first_fitting_size(plan, smallest));
         fabric->fills_groups = fabric->fills_groups || demand->group_size;

@@ -5,25 +5,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-const char *user_setting(const struct libbind_step *step, const char *name)
-{
-    const char *value = user_variable(step, name);
-
-    return value && *value ? value : NULL;
-}
-
-long user_number(const struct libbind_step *step, const char *name, long fallback)
-{
-    const char *value = user_setting(step, name);
-    char *end;
-
-    if (!value)
-        return fallback;
-
-    long number = strtol(value, &end, 0);
-    return end == value ? fallback : number;
-}
-
 static bool has_active_unit(const struct libbind_node *node)
 {
     for (unsigned unit = 0; unit < node->unit_count; unit++)
@@ -49,21 +30,21 @@ static bool needs_budget(struct libbind_plan *plan)
         return false;
     if (!has_active_unit(plan->node)) {
         if (policy->fabric != FABRIC_AUTO && policy_asks(policy, WORD_FABRIC))
-            plan_note(plan, LIBBIND_NOTE_WARNING,
-                      "fabric=%s has no effect: the node has no active Omni-Path unit",
-                      policy_value_name(WORD_FABRIC, policy->fabric));
+            note_warning(&plan->notes, "contexts",
+                         "fabric=%s has no effect: the node has no active Omni-Path unit",
+                         policy_value_name(WORD_FABRIC, policy->fabric));
         return false;
     }
-    if (plan->starts_launcher && !job_declares(policy)) {
-        plan_note(plan, LIBBIND_NOTE_REASON,
-                  "the fabric is left alone: all the launcher's children would get one unit and "
-                  "one rank");
+    if (step_starts_launcher(plan->step) && !job_declares(policy)) {
+        note_reason(&plan->notes, "contexts",
+                    "the fabric is left alone: all the launcher's children would get one unit and "
+                    "one rank");
         return false;
     }
     return true;
 }
 
-static const struct runtime *choose_runtime(const struct libbind_plan *plan)
+static const struct fabric_runtime *choose_runtime(const struct libbind_plan *plan)
 {
     const char *provider = user_setting(plan->step, "FI_PROVIDER");
 
@@ -98,13 +79,13 @@ static int budget(struct libbind_plan *plan, struct libbind_error **error)
     if (supplies_measure(plan, error) < 0)
         return -1;
     if (fabric->supply_count == 0 && fabric->demand.unit == NONE) {
-        plan_note(plan, LIBBIND_NOTE_REASON, "no active Omni-Path unit is eligible");
+        note_reason(&plan->notes, "contexts", "no active Omni-Path unit is eligible");
         return 0;
     }
     if (fabric->supply_count == 0)
         return report_shortage(plan, error);
 
-    fabric->seats = calloc(plan->task_count, sizeof *fabric->seats);
+    fabric->seats = calloc(plan->placement.task_count, sizeof *fabric->seats);
     if (!fabric->seats)
         return fail_memory(error);
     seats_prefer(plan);
@@ -122,10 +103,6 @@ static int budget(struct libbind_plan *plan, struct libbind_error **error)
 
 int fabric_choose(struct libbind_plan *plan, struct libbind_error **error)
 {
-    tcp_check(plan);
-    openmpi_check(plan);
-    if (mux_check(plan, error) < 0)
-        return -1;
     if (!needs_budget(plan))
         return 0;
 
@@ -135,7 +112,7 @@ int fabric_choose(struct libbind_plan *plan, struct libbind_error **error)
     demand_state(plan);
     if (plan->fabric->demand.endpoints > 0)
         return budget(plan, error);
-    plan_note(plan, LIBBIND_NOTE_REASON, "PSM2_DEVICES leaves out hfi, so no context is needed");
+    note_reason(&plan->notes, "contexts", "PSM2_DEVICES leaves out hfi, so no context is needed");
     return 0;
 }
 
@@ -150,13 +127,11 @@ void fabric_free(struct fabric_plan *fabric)
     free(fabric);
 }
 
-void fabric_variables(const struct libbind_plan *plan, unsigned task, struct variables *variables)
+static void fabric_variables(const struct libbind_plan *plan, unsigned task,
+                             struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
 
-    tcp_variables(plan, variables);
-    openmpi_variables(plan, variables);
-    mux_variables(plan, variables);
     if (!fabric)
         return;
     if (fabric->seats && !fabric->demand.any_unit)
@@ -164,3 +139,5 @@ void fabric_variables(const struct libbind_plan *plan, unsigned task, struct var
                         fabric->supplies[fabric->seats[task].supply].unit);
     fabric->runtime->variables(plan, task, variables);
 }
+
+const struct runtime contexts_runtime = {.variables = fabric_variables};

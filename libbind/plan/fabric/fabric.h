@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "claims/claims.h"
 #include "plan/plan.h"
+#include "runtimes/runtimes.h"
 
 enum {
     SAFE_GROUP_SIZE = 4, /* Debian's libpsm2 crashes with more */
@@ -17,7 +18,7 @@ struct key {
 struct fabric_plan;
 
 /* A library that opens contexts. */
-struct runtime {
+struct fabric_runtime {
     const char *name;
     const char *unit_variable;
     const char *const *limits; /* the variables that can keep a step from fitting, up to a NULL */
@@ -26,8 +27,8 @@ struct runtime {
     void (*variables)(const struct libbind_plan *plan, unsigned task, struct variables *variables);
 };
 
-extern const struct runtime psm2_runtime;
-extern const struct runtime opx_runtime;
+extern const struct fabric_runtime psm2_runtime;
+extern const struct fabric_runtime opx_runtime;
 
 /* What the policy and the user's own variables ask of the units. */
 struct demand {
@@ -69,7 +70,7 @@ struct seat {
 };
 
 struct fabric_plan {
-    const struct runtime *runtime;
+    const struct fabric_runtime *runtime;
     struct demand demand;
     bool declared;
     bool pooled;  /* contexts are filled together with other steps */
@@ -136,20 +137,13 @@ void key_choose(const struct libbind_plan *plan, bool wants_own);
 
 /* The routes that need no budget: each checks the step once, and gives each task variables. */
 bool tcp_is_overridden(const struct libbind_step *step);
-void tcp_check(struct libbind_plan *plan);
-void tcp_variables(const struct libbind_plan *plan, struct variables *variables);
-int mux_check(const struct libbind_plan *plan, struct libbind_error **error);
-void mux_variables(const struct libbind_plan *plan, struct variables *variables);
-void openmpi_check(struct libbind_plan *plan);
-void openmpi_variables(const struct libbind_plan *plan, struct variables *variables);
 
 /* mca-files.c: adds the value that Open MPI's parameter files give `name`, if any, to `value`. */
 void mca_file_value(const struct libbind_step *step, const char *name, struct text *value);
 
 /* fabric.c */
+int fabric_choose(struct libbind_plan *plan, struct libbind_error **error);
+void fabric_free(struct fabric_plan *fabric);
+
 /* Fills in the runtime and the demand. */
 void demand_state(const struct libbind_plan *plan);
-/* The user's value of a variable, or NULL if that is unset or empty. */
-const char *user_setting(const struct libbind_step *step, const char *name);
-/* The same as a number, read as strtol() does; `fallback` where there is none. */
-long user_number(const struct libbind_step *step, const char *name, long fallback);

@@ -97,7 +97,7 @@ static void number_plainly(const struct libbind_plan *plan, unsigned index)
     supply->size = (unsigned)divide_up(supply->tasks, supply->modulus);
     for (unsigned i = supply->places.first; i < span_end(supply->places); i++)
         fabric->places[i].size = fabric->places[i].slots;
-    for (unsigned task = 0; task < plan->task_count; task++)
+    for (unsigned task = 0; task < plan->placement.task_count; task++)
         if (fabric->seats[task].supply == index)
             fabric->seats[task] = (struct seat){index, rank++, supply->tasks};
 }
@@ -161,7 +161,7 @@ static int make_claim(const struct libbind_plan *plan, struct libbind_error **er
 static size_t most_places(const struct libbind_plan *plan)
 {
     const struct fabric_plan *fabric = plan->fabric;
-    size_t slots = (size_t)plan->task_count * fabric->demand.endpoints;
+    size_t slots = (size_t)plan->placement.task_count * fabric->demand.endpoints;
     size_t places = plan->claims ? plan->claims->promise_count : 0;
 
     if (fabric->size == 1)

@@ -31,8 +31,8 @@ static void note_supply(struct libbind_plan *plan, const struct supply *supply)
     if (supply->promised || supply->outside)
         text_add(&text, "; other steps were promised %u, and other processes hold %u",
                  supply->promised, supply->outside);
-    plan_note(plan, LIBBIND_NOTE_REASON, "%s", text_string(&text));
-    plan->failed = plan->failed || text.failed;
+    note_reason(&plan->notes, "contexts", "%s", text_string(&text));
+    plan->notes.failed = plan->notes.failed || text.failed;
     text_clear(&text);
 }
 
@@ -45,29 +45,30 @@ void note_budget(struct libbind_plan *plan)
         if (fabric->supplies[i].tasks)
             note_supply(plan, &fabric->supplies[i]);
     if (fabric->allowance)
-        plan_note(plan, LIBBIND_NOTE_REASON,
-                  "the step has %u of %u cores, so it leaves contexts for other jobs",
-                  plan->step_cores, plan->node->core_count);
+        note_reason(&plan->notes, "contexts",
+                    "the step has %u of %u cores, so it leaves contexts for other jobs",
+                    plan->placement.step_cores, plan->node->core_count);
     if (fabric->runtime == &psm2_runtime)
         psm2_check(plan);
     if (share > 1 && fabric->demand.obstacle)
-        plan_note(plan, LIBBIND_NOTE_WARNING, "share=%u has no effect: %s", share,
-                  fabric->demand.obstacle);
+        note_warning(&plan->notes, "contexts", "share=%u has no effect: %s", share,
+                     fabric->demand.obstacle);
     else if (share > 1 && fabric->size != share)
-        plan_note(plan, LIBBIND_NOTE_WARNING, "contexts are shared %u ways, not %u: %s",
-                  fabric->size, share,
-                  fabric->demand.group_size ? "the environment says so"
-                                            : "the step would need too many");
+        note_warning(&plan->notes, "contexts", "contexts are shared %u ways, not %u: %s",
+                     fabric->size, share,
+                     fabric->demand.group_size ? "the environment says so"
+                                               : "the step would need too many");
     if (fabric->size > SAFE_GROUP_SIZE && fabric->runtime == &psm2_runtime)
-        plan_note(plan, LIBBIND_NOTE_WARNING,
-                  "contexts are shared %u ways, and some builds of libpsm2, Debian's among them, "
-                  "crash above %d",
-                  fabric->size, SAFE_GROUP_SIZE);
+        note_warning(
+            &plan->notes, "contexts",
+            "contexts are shared %u ways, and some builds of libpsm2, Debian's among them, "
+            "crash above %d",
+            fabric->size, SAFE_GROUP_SIZE);
 }
 
 static void add_need(struct text *text, const struct libbind_plan *plan, unsigned size)
 {
-    unsigned tasks = plan->task_count;
+    unsigned tasks = plan->placement.task_count;
     unsigned endpoints = plan->fabric->demand.endpoints;
     unsigned long long contexts = divide_up((unsigned long long)tasks * endpoints, size);
 
@@ -138,7 +139,7 @@ static bool only_outsiders_are_in_the_way(const struct libbind_plan *plan)
     for (unsigned i = 0; i < fabric->supply_count; i++)
         unclaimed += fabric->supplies[i].contexts -
                      least_of(fabric->supplies[i].promised, fabric->supplies[i].contexts);
-    return plan->task_count <= unclaimed;
+    return plan->placement.task_count <= unclaimed;
 }
 
 int report_shortage(struct libbind_plan *plan, struct libbind_error **error)
@@ -152,9 +153,9 @@ int report_shortage(struct libbind_plan *plan, struct libbind_error **error)
     else if (plan->fabric->declared)
         result = fail(error, LIBBIND_ERROR_UNMET, "%s", text.data);
     else
-        plan_note(plan,
-                  only_outsiders_are_in_the_way(plan) ? LIBBIND_NOTE_REASON : LIBBIND_NOTE_WARNING,
-                  "%s", text.data);
+        note_add(&plan->notes,
+                 only_outsiders_are_in_the_way(plan) ? LIBBIND_NOTE_REASON : LIBBIND_NOTE_WARNING,
+                 LIBBIND_SCOPE_STEP, "contexts", "%s", text.data);
     text_clear(&text);
     return result;
 }

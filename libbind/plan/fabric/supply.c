@@ -152,8 +152,8 @@ int supplies_measure(const struct libbind_plan *plan, struct libbind_error **err
         measure(plan, unit, &fabric->supplies[fabric->supply_count++]);
 
     /* An undeclared step that the units can hold between them is left to spread by itself. */
-    if (unit_unknown &&
-        (fabric->declared || demand->multirail || total_capacity(fabric, 1) < plan->task_count)) {
+    if (unit_unknown && (fabric->declared || demand->multirail ||
+                         total_capacity(fabric, 1) < plan->placement.task_count)) {
         fabric->supply_count = 1;
         measure(plan, NONE, fabric->supplies);
     }

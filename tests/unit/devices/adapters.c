@@ -243,11 +243,14 @@ static void the_most_tasks_load_equal_adapters_equally(void **state)
         add_port(scene, "a", PACKAGE(i % 2));
     new_step(scene, MAX_TASKS, NULL);
     plan(scene, "");
-    for (const struct task *task = scene->plan->tasks; task < scene->plan->tasks + MAX_TASKS;
-         task++) {
-        unsigned adapter = scene->plan->adapters[task->adapters.first];
+    for (const struct task *task = scene->plan->placement.tasks;
+         task < scene->plan->placement.tasks + MAX_TASKS; task++) {
+        unsigned adapter =
+            scene->plan->adapters
+                .list[scene->plan->adapters.of_task[task - scene->plan->placement.tasks].first];
 
-        assert_int_equal(task->adapters.count, 1);
+        assert_int_equal(scene->plan->adapters.of_task[task - scene->plan->placement.tasks].count,
+                         1);
         assert_true(span_within(task->cores, scene->node->adapters[adapter].slot.cores));
         loads[adapter]++;
     }

@@ -43,7 +43,7 @@ static void small_tasks_with_several_gpus_have_one_packages(void **state)
     new_step(scene, 2, NULL);
     plan(scene, "gpu=split,threads=1");
     assert_string_equal(variable(scene, CUDA), "0,1 2,3");
-    assert_true(span_within(scene->plan->tasks[1].cores, PACKAGE(1)));
+    assert_true(span_within(scene->plan->placement.tasks[1].cores, PACKAGE(1)));
 }
 
 static void only_split_and_a_count_hide_gpus(void **state)
@@ -78,7 +78,7 @@ static void numbers_count_from_zero_only_in_a_device_cgroup(void **state)
     plan(scene, "gpu=split");
     assert_string_equal(variable(scene, CUDA), "0 1");
     assert_string_equal(variable(scene, ROCR), "- -");
-    assert_int_equal(scene->plan->gpus[scene->plan->tasks[1].gpus.first], 3);
+    assert_int_equal(scene->plan->placement.gpus[scene->plan->placement.tasks[1].gpus.first], 3);
 }
 
 static void a_device_cgroup_is_inferred_from_the_lists(void **state)
@@ -89,12 +89,12 @@ static void a_device_cgroup_is_inferred_from_the_lists(void **state)
     new_step(scene, 2, CUDA "=0,1", ROCR "=2,3");
     assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
     plan(scene, "gpu=split");
-    assert_false(scene->plan->gpus_confined);
+    assert_false(scene->plan->gpus.confined);
 
     new_step(scene, 2, SLURM_LISTS("0,1"));
     give_gpus(scene, "2-3", false);
     plan(scene, "gpu=split");
-    assert_false(scene->plan->gpus_confined);
+    assert_false(scene->plan->gpus.confined);
 
     new_step(scene, 2, SLURM_LISTS("0,1"));
     assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
@@ -105,8 +105,8 @@ static void a_device_cgroup_is_inferred_from_the_lists(void **state)
     assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
     plan(scene, "gpu=split");
     assert_string_equal(variable(scene, CUDA), "1");
-    assert_int_equal(scene->plan->step_gpu_count, 1);
-    assert_int_equal(scene->plan->step_gpus[0], 3);
+    assert_int_equal(scene->plan->gpus.count, 1);
+    assert_int_equal(scene->plan->gpus.list[0], 3);
 }
 
 static void slurms_lists_are_not_left_stacked(void **state)
@@ -140,7 +140,7 @@ static void a_launchers_binding_is_kept_and_unstacked(void **state)
     assert_int_equal(libbind_step_set_task_gpus(scene->step, 0, "3", NULL), 0);
     assert_int_equal(libbind_step_set_task_gpus(scene->step, 1, "2", NULL), 0);
     plan(scene, "gpu=split");
-    assert_int_equal(scene->plan->gpu_mode, GPU_KEEP);
+    assert_int_equal(scene->plan->gpus.mode, GPU_KEEP);
     assert_true(has_note(scene, LIBBIND_NOTE_REASON, "bound at launch"));
     assert_false(has_note(scene, LIBBIND_NOTE_REASON, "hide every GPU"));
     assert_string_equal(variable(scene, ROCR), "2,3 2,3");
@@ -167,7 +167,7 @@ static void the_users_list_is_kept_and_narrows_the_step(void **state)
         plan(scene, "gpu=split");
         assert_string_equal(variable(scene, CUDA), *value ? value : "''");
         assert_string_equal(variable(scene, "CUDA_DEVICE_ORDER"), "-");
-        assert_int_equal(scene->plan->step_gpu_count, lists[i].gpus);
+        assert_int_equal(scene->plan->gpus.count, lists[i].gpus);
         assert_true(has_note(scene, LIBBIND_NOTE_WARNING, lists[i].setting));
     }
 }
@@ -182,12 +182,12 @@ static void tasks_run_beside_the_gpus_of_the_users_list(void **state)
          *policy; policy++) {
         plan(scene, *policy);
         assert_string_equal(variable(scene, CUDA), "3,1 3,1");
-        assert_true(span_meets(scene->plan->tasks[0].cores, DOMAIN(3)));
-        assert_true(span_meets(scene->plan->tasks[1].cores, DOMAIN(1)));
+        assert_true(span_meets(scene->plan->placement.tasks[0].cores, DOMAIN(3)));
+        assert_true(span_meets(scene->plan->placement.tasks[1].cores, DOMAIN(1)));
     }
     assert_false(has_note(scene, LIBBIND_NOTE_WARNING, ""));
     plan(scene, "threads=1");
-    assert_int_equal(scene->plan->tasks[0].cores.first, 0);
+    assert_int_equal(scene->plan->placement.tasks[0].cores.first, 0);
 }
 
 static void overriding_only_the_sites_word_is_no_cause_for_warning(void **state)
@@ -211,8 +211,8 @@ static void a_filter_counts_within_the_list(void **state)
     new_step(scene, 1, SLURM_LISTS("2,3"), HIP "=1");
     give_gpus(scene, "2-3", false);
     plan(scene, "gpu=split");
-    assert_int_equal(scene->plan->step_gpu_count, 1);
-    assert_int_equal(scene->plan->step_gpus[0], 3);
+    assert_int_equal(scene->plan->gpus.count, 1);
+    assert_int_equal(scene->plan->gpus.list[0], 3);
     assert_string_equal(variable(scene, ROCR), "2,3");
     assert_string_equal(variable(scene, HIP), "1");
 }
@@ -260,7 +260,7 @@ static void a_new_allocation_may_repeat_an_outer_list(void **state)
     give_gpus(scene, "2-3", true);
     plan(scene, "gpu=split");
     assert_string_equal(variable(scene, CUDA), "0 1");
-    assert_int_equal(scene->plan->step_gpus[0], 2);
+    assert_int_equal(scene->plan->gpus.list[0], 2);
 }
 
 static void a_step_without_gpus_runs_and_is_given_none(void **state)
@@ -323,7 +323,7 @@ static void on_a_mixed_node_a_task_sees_only_its_own(void **state)
 
     new_inner_step(scene, 1, 2);
     plan(scene, "gpu=split");
-    assert_int_equal(scene->plan->step_gpu_count, 1);
+    assert_int_equal(scene->plan->gpus.count, 1);
     assert_string_equal(variable(scene, ROCR), "1");
     assert_string_equal(variable(scene, HIP), "0");
 }
@@ -356,13 +356,13 @@ static void the_users_intel_mask_is_read_as_level_zero_reads_it(void **state)
     add_intel_cards(scene);
     new_step(scene, 1, ZE "=3");
     plan(scene, "");
-    assert_int_equal(scene->plan->step_gpu_count, 1);
-    assert_int_equal(scene->plan->step_gpus[0], 1);
+    assert_int_equal(scene->plan->gpus.count, 1);
+    assert_int_equal(scene->plan->gpus.list[0], 1);
 
     new_step(scene, 1, ZE "=3.0,3.1", HIERARCHY "=COMPOSITE");
     plan(scene, "");
-    assert_int_equal(scene->plan->step_gpu_count, 1);
-    assert_int_equal(scene->plan->step_gpus[0], 3);
+    assert_int_equal(scene->plan->gpus.count, 1);
+    assert_int_equal(scene->plan->gpus.list[0], 3);
 
     new_step(scene, 1, ZE "=");
     plan(scene, "gpu=split");

@@ -35,7 +35,7 @@ static void tasks_spill_before_they_share(void **state)
     assert_string_equal(value_for(step, 0, "PSM2_MULTI_EP"), "-");
     assert_string_equal(value_for(step, 0, "PSM2_SHAREDCONTEXTS"), "0");
     assert_string_equal(
-        step->node->adapters[step->plan->adapters[step->plan->tasks[2].adapters.first]].name,
+        step->node->adapters[step->plan->adapters.list[step->plan->adapters.of_task[2].first]].name,
         "hfi1_1");
 
     step = PLAN(.contexts = {3, 3}, .tasks = 7, .cpus = "0-3,8-11");

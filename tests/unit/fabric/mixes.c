@@ -101,7 +101,7 @@ static void run_tasks(struct mix *mix)
 
     assert_false(pipe2(mix->opened, O_CLOEXEC) || pipe2(mix->release, O_CLOEXEC));
     for (unsigned i = 0; i < mix->step_count; i++)
-        for (unsigned task = 0; task < mix->steps[i]->plan->task_count; task++)
+        for (unsigned task = 0; task < mix->steps[i]->plan->placement.task_count; task++)
             start_task(mix, mix->steps[i], task);
     close(mix->opened[1]);
     assert_int_equal(read(mix->opened[0], &byte, 1), 0);
@@ -149,7 +149,7 @@ static void check_log(const struct mix *mix)
     assert_true(getdelim(&log, &capacity, '\0', file) > 0);
     for (unsigned i = 0; i < mix->step_count; i++) {
         check_step(mix->steps[i], log);
-        tasks += mix->steps[i]->plan->task_count;
+        tasks += mix->steps[i]->plan->placement.task_count;
     }
     assert_int_equal(count_in(log, "\n"), tasks);
     assert_int_equal(count_in(log, " OK\n"), tasks);

@@ -42,7 +42,7 @@ static void check_every_endpoint_has_a_slot(const struct libbind_plan *plan)
 
     for (unsigned i = 0; i < plan->fabric->place_count; i++)
         slots += plan->fabric->places[i].slots;
-    assert_int_equal(slots, plan->task_count * plan->fabric->demand.endpoints);
+    assert_int_equal(slots, plan->placement.task_count * plan->fabric->demand.endpoints);
 }
 
 /* By libpsm2's own arithmetic, for the sizes and settings that the tests with the real library
@@ -56,7 +56,7 @@ static void check_ranks_lead_to_places(const struct libbind_plan *plan)
         const struct place *place = &fabric->places[i];
         unsigned members = 0;
 
-        for (unsigned task = 0; task < plan->task_count; task++) {
+        for (unsigned task = 0; task < plan->placement.task_count; task++) {
             const struct seat *seat = &fabric->seats[task];
             const struct supply *supply = &fabric->supplies[seat->supply];
             unsigned most = least_of(supply->contexts,

@@ -149,7 +149,7 @@ const char *value_for(struct result *result, unsigned task, const char *name)
 const char *values_of(struct result *result, const char *name)
 {
     text_clear(&result->text);
-    for (unsigned task = 0; task < result->plan->task_count; task++)
+    for (unsigned task = 0; task < result->plan->placement.task_count; task++)
         add_value(result, task, name);
     return text_string(&result->text);
 }

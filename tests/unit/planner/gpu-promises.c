@@ -20,13 +20,13 @@ static bool count_users(const struct view *view, unsigned *users)
     unsigned count = view->node->gpu_count;
     unsigned total = 0;
 
-    for (const struct task *task = view->plan->tasks; task < view->plan->tasks + view->tasks;
-         task++) {
+    for (const struct task *task = view->plan->placement.tasks;
+         task < view->plan->placement.tasks + view->tasks; task++) {
         if (!task->gpus.count || (task->gpus.count - 1) * view->tasks >= count ||
             (task->gpus.count + 1) * view->tasks <= count)
             return false;
         for (unsigned i = task->gpus.first; i < span_end(task->gpus); i++, total++)
-            users[view->plan->gpus[i]]++;
+            users[view->plan->placement.gpus[i]]++;
     }
     for (unsigned gpu = 0; gpu < count; gpu++) {
         if (!users[gpu] || users[gpu] - view->tasks / count > 1)
@@ -42,11 +42,12 @@ static bool could_trade(const struct view *view)
     unsigned remote_gpus = 0;
     unsigned beside_remote_tasks = 0;
 
-    for (const struct task *task = plan->tasks; task < plan->tasks + view->tasks; task++) {
+    for (const struct task *task = plan->placement.tasks;
+         task < plan->placement.tasks + view->tasks; task++) {
         for (unsigned i = task->gpus.first; i < span_end(task->gpus); i++) {
-            if (reaches(view, task, near(view, plan->gpus[i])))
+            if (reaches(view, task, near(view, plan->placement.gpus[i])))
                 continue;
-            remote_gpus |= 1U << plan->gpus[i];
+            remote_gpus |= 1U << plan->placement.gpus[i];
             for (unsigned gpu = 0; gpu < view->node->gpu_count; gpu++)
                 beside_remote_tasks |= (unsigned)reaches(view, task, near(view, gpu)) << gpu;
         }
@@ -73,13 +74,14 @@ const char *broken_by_gpus(const struct view *view)
         room &= 2 * share_beside(view, gpu, most) >= (owed ? owed : 1);
         shares[gpu] = share_beside(view, gpu, users);
     }
-    for (const struct task *task = plan->tasks; task < plan->tasks + view->tasks; task++) {
+    for (const struct task *task = plan->placement.tasks;
+         task < plan->placement.tasks + view->tasks; task++) {
         unsigned sum = 0;
 
         for (unsigned i = task->gpus.first; i < span_end(task->gpus); i++)
-            sum += shares[plan->gpus[i]];
+            sum += shares[plan->placement.gpus[i]];
         with_gpus = least_of(with_gpus, sum);
-        if (room && !span_within(task->cores, near(view, plan->gpus[task->gpus.first])))
+        if (room && !span_within(task->cores, near(view, plan->placement.gpus[task->gpus.first])))
             return "gpu-near";
     }
     if (view->smallest < owed && (2 * view->smallest < owed || view->smallest < with_gpus))

@@ -1,6 +1,6 @@
 #include "promises.h"
 
-#include "plan/memory.h"
+#include "plan/plan.h"
 #include "view.h"
 
 enum {
@@ -132,7 +132,7 @@ static bool has_right_memory(const struct view *view, const struct task *task)
     unsigned local_given = 0;
     unsigned ordinary_given = 0;
 
-    memory_nodes(view->plan, task->cpus, NULL, &nodes);
+    memory_nodes(view->plan->memory, task->cpus, NULL, &nodes);
     for (unsigned i = 0; i < view->node->memory_count; i++) {
         const struct memory *memory = &view->node->memories[i];
         bool is_local = memory->kind == MEMORY_ORDINARY && reaches(view, task, memory->cores);
@@ -158,7 +158,7 @@ static const char *broken_by_task(const struct view *view, const struct task *ta
         return "together";
     if (!has_right_memory(view, task))
         return "memory";
-    return many && !view->plan->gpus && !is_aligned(view, task) ? "aligned" : NULL;
+    return many && !view->plan->placement.gpus && !is_aligned(view, task) ? "aligned" : NULL;
 }
 
 const char *broken_promise(const struct libbind_plan *plan)
@@ -171,7 +171,7 @@ const char *broken_promise(const struct libbind_plan *plan)
     if (view.tasks > view.cpus ? !is_balanced(&view) : !is_exclusive(&view))
         return view.tasks > view.cpus ? "balanced" : "exclusive";
     for (unsigned i = 0; !broken && i < view.tasks; i++)
-        broken = broken_by_task(&view, &plan->tasks[i]);
+        broken = broken_by_task(&view, &plan->placement.tasks[i]);
     if (broken)
         return broken;
     if (plan->policy.gpu == GPU_SPLIT && view.node->gpu_count)

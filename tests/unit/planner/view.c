@@ -7,7 +7,7 @@ bool is_the_steps(const struct libbind_plan *plan, unsigned cpu)
 
 static const struct core *core_at(const struct libbind_plan *plan, unsigned entry)
 {
-    return &plan->node->cores[plan->node->cpus[plan->cpus[entry]].core];
+    return &plan->node->cores[plan->node->cpus[plan->placement.cpus[entry]].core];
 }
 
 static void add_load(struct view *view, struct span cpus)
@@ -18,7 +18,7 @@ static void add_load(struct view *view, struct span cpus)
     for (unsigned i = cpus.first; i < span_end(cpus); i++) {
         const struct core *core = core_at(view->plan, i);
 
-        view->cpu_load[view->plan->cpus[i]]++;
+        view->cpu_load[view->plan->placement.cpus[i]]++;
         view->core_load[core - view->node->cores] += core != last;
         cores += core != last;
         last = core;
@@ -31,7 +31,8 @@ bool survey(struct view *view, const struct libbind_plan *plan)
 {
     const struct libbind_node *node = plan->node;
 
-    *view = (struct view){.plan = plan, .node = node, .tasks = plan->task_count, .smallest = NONE};
+    *view = (struct view){
+        .plan = plan, .node = node, .tasks = plan->placement.task_count, .smallest = NONE};
     for (unsigned i = 0; i < node->cpu_count; i++) {
         unsigned core = node->cpus[i].core;
 
@@ -43,9 +44,10 @@ bool survey(struct view *view, const struct libbind_plan *plan)
         view->cores++;
         view->domains += !view->domain_size[node->cores[core].domain]++;
     }
-    for (const struct task *task = plan->tasks; task < plan->tasks + view->tasks; task++) {
+    for (const struct task *task = plan->placement.tasks;
+         task < plan->placement.tasks + view->tasks; task++) {
         for (unsigned i = task->cpus.first; i < span_end(task->cpus); i++) {
-            if (i >= plan->usable_cpus || !is_the_steps(plan, plan->cpus[i]))
+            if (i >= plan->placement.usable_cpus || !is_the_steps(plan, plan->placement.cpus[i]))
                 return false;
         }
         if (!task->own_cpus.count || !span_within(task->own_cpus, task->cpus))

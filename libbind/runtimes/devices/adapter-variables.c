@@ -1,5 +1,6 @@
 /* Names a task's adapters to the communication libraries, under nic=pin. */
 #include "plan/devices/adapter-merits.h"
+#include "runtimes/runtimes.h"
 
 #include <string.h>
 #include <strings.h>
@@ -17,13 +18,13 @@ enum form {
     FORM_PREFIX,  /* one name, which also selects every name that starts with it */
 };
 
-static const struct runtime {
+static const struct library {
     const char *variable;
     unsigned kinds; /* a bit for each adapter_kind */
     enum form form;
     const char *opening; /* of the value */
     const char *rival;   /* another variable with which the user may have chosen */
-} runtimes[] = {
+} libraries[] = {
     {"UCX_NET_DEVICES", VERBS, FORM_PORTS, "", NULL},
     /* Without the "=", NCCL takes each name for a prefix. */
     {"NCCL_IB_HCA", VERBS, FORM_PORTS, "=", NULL},
@@ -46,43 +47,46 @@ static bool starts_another_name(const struct libbind_node *node, const struct ad
     return false;
 }
 
-/* Returns false where the runtime's variable cannot say exactly these adapters. */
+/* Returns false where the library's variable cannot say exactly these adapters. */
 static bool write_value(const struct libbind_plan *plan, struct span adapters,
-                        const struct runtime *runtime, struct text *value)
+                        const struct library *library, struct text *value)
 {
     unsigned named = 0;
 
     for (unsigned i = adapters.first; i < span_end(adapters); i++) {
-        const struct adapter *adapter = &plan->node->adapters[plan->adapters[i]];
+        const struct adapter *adapter = &plan->node->adapters[plan->adapters.list[i]];
 
-        if (!(runtime->kinds >> adapter->kind & 1))
+        if (!(library->kinds >> adapter->kind & 1))
             continue;
         if (!*adapter->device ||
-            (runtime->form == FORM_PREFIX && starts_another_name(plan->node, adapter)))
+            (library->form == FORM_PREFIX && starts_another_name(plan->node, adapter)))
             return false;
         text_add_item(value, "%s", adapter->device);
-        if (runtime->form == FORM_PORTS)
+        if (library->form == FORM_PORTS)
             text_add(value, ":%u", adapter->port);
         named++;
     }
-    return runtime->form == FORM_PORTS || runtime->form == FORM_DEVICES ? named > 0 : named == 1;
+    return library->form == FORM_PORTS || library->form == FORM_DEVICES ? named > 0 : named == 1;
 }
 
-void adapter_variables(const struct libbind_plan *plan, unsigned task, struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, unsigned task,
+                            struct variables *variables)
 {
     if (plan->policy.nic != NIC_PIN || adapters_active(plan->node) < 2)
         return;
-    for (const struct runtime *runtime = runtimes; runtime < runtimes + COUNT_OF(runtimes);
-         runtime++) {
+    for (const struct library *library = libraries; library < libraries + COUNT_OF(libraries);
+         library++) {
         struct text value = {0};
 
-        if (runtime->rival && user_variable(plan->step, runtime->rival))
+        if (library->rival && user_variable(plan->step, library->rival))
             continue;
-        if (write_value(plan, plan->tasks[task].adapters, runtime, &value))
-            variables_offer(variables, runtime->variable, "%s%s", runtime->opening,
+        if (write_value(plan, plan->adapters.of_task[task], library, &value))
+            variables_offer(variables, library->variable, "%s%s", library->opening,
                             text_string(&value));
         if (value.failed)
             variables_fail(variables);
         text_clear(&value);
     }
 }
+
+const struct runtime adapter_runtime = {.variables = write_variables};

@@ -1,4 +1,4 @@
-#include "runtimes/vendors.h"
+#include "runtimes/devices/vendors.h"
 
 const struct vendor vendors[VENDOR_COUNT] = {
     [VENDOR_NVIDIA] =

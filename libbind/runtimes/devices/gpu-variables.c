@@ -1,5 +1,6 @@
 /* Tells the GPU runtimes which GPUs a task has. */
-#include "runtimes/gpu-lists.h"
+#include "runtimes/devices/gpu-lists.h"
+#include "runtimes/runtimes.h"
 
 /* The GPUs that a task is to see, ascending, which also groups them by vendor. */
 struct sight {
@@ -41,7 +42,7 @@ static void impose_text(struct variables *variables, const char *name, struct te
 static void remove_list(const struct libbind_plan *plan, const char *name,
                         struct variables *variables)
 {
-    if (step_variable(plan->step, name) && !gpu_list_is_users(plan, name))
+    if (step_variable(plan->step, name) && !gpu_list_is_users(&plan->gpus, name))
         variables_impose(variables, name, NULL);
 }
 
@@ -72,8 +73,8 @@ static void list_gpus(const struct libbind_plan *plan, enum gpu_vendor vendor, s
     struct gpu_list found;
     struct text value = {0};
 
-    gpu_list_found(plan, vendor, &found);
-    gpu_list_write(plan, &found, own.gpus, own.count, &value);
+    gpu_list_found(&plan->gpus, vendor, &found);
+    gpu_list_write(&plan->gpus, &found, own.gpus, own.count, &value);
     impose_text(variables, vendors[vendor].list, &value);
 }
 
@@ -123,7 +124,7 @@ static bool any_list_is_set(const struct libbind_step *step)
 
 static void show_all(const struct libbind_plan *plan, struct variables *variables)
 {
-    struct sight all = {plan->step_gpus, plan->step_gpu_count};
+    struct sight all = {plan->gpus.list, plan->gpus.count};
 
     /* The launcher's lists may be stacked, or in numbers that are not the runtime's. */
     if (any_list_is_set(plan->step)) {
@@ -146,16 +147,19 @@ static void unstack(const struct libbind_plan *plan, struct variables *variables
         remove_filters(plan, amd, variables);
 }
 
-void gpu_variables(const struct libbind_plan *plan, unsigned task, struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, unsigned task,
+                            struct variables *variables)
 {
-    struct span own = plan->tasks[task].gpus;
+    struct span own = plan->placement.tasks[task].gpus;
 
     if (plan->policy.gpu == GPU_KEEP)
         return;
-    if (plan->gpu_mode == GPU_KEEP)
+    if (plan->gpus.mode == GPU_KEEP)
         unstack(plan, variables);
-    else if (plan->step_gpu_count && plan->gpu_mode == GPU_ALL)
+    else if (plan->gpus.count && plan->gpus.mode == GPU_ALL)
         show_all(plan, variables);
-    else if (plan->step_gpu_count)
-        show_only(plan, (struct sight){plan->gpus + own.first, own.count}, variables);
+    else if (plan->gpus.count)
+        show_only(plan, (struct sight){plan->placement.gpus + own.first, own.count}, variables);
 }
+
+const struct runtime gpu_runtime = {.variables = write_variables};

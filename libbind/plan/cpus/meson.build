@@ -1,0 +1,15 @@
+libbind_sources += files(
+  'cpus.c',
+  'crowd.c',
+  'divide.c',
+  'gpu-notes.c',
+  'gpu-seating.c',
+  'gpus.c',
+  'groups.c',
+  'match.c',
+  'order.c',
+  'place.c',
+  'pool.c',
+  'seats.c',
+  'towards.c',
+)

@@ -1,0 +1,4 @@
+libbind_sources += files(
+  'adapter-merits.c',
+  'adapters.c',
+)

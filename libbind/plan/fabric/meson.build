@@ -1,0 +1,10 @@
+libbind_sources += files(
+  'advice.c',
+  'assign.c',
+  'budget.c',
+  'fabric.c',
+  'groups.c',
+  'key.c',
+  'notes.c',
+  'supply.c',
+)

@@ -1,0 +1,7 @@
+libbind_sources += files(
+  'adapter-variables.c',
+  'gpu-choice.c',
+  'gpu-lists.c',
+  'gpu-variables.c',
+  'vendors.c',
+)

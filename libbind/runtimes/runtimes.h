@@ -1,0 +1,32 @@
+/* A runtime is a program or library that we tell something. Each is one file here, and one row of
+ * the table in runtimes.c. */
+#pragma once
+
+#include "plan/plan.h"
+#include "runtimes/variables.h"
+
+/* Any function may be NULL. None is called under `off`. */
+struct runtime {
+    /* Once the plan is made, and with no I/O: notes what undoes part of it, or refuses it. */
+    int (*review)(const struct libbind_plan *plan, struct notes *notes,
+                  struct libbind_error **error);
+    /* Likewise, but for a step that is about to start on this machine, whose files it may read. */
+    int (*check)(const struct libbind_plan *plan, struct notes *notes,
+                 struct libbind_error **error);
+    void (*variables)(const struct libbind_plan *plan, unsigned task, struct variables *variables);
+};
+
+extern const struct runtime openmp_runtime, gpu_runtime, adapter_runtime, tcp_runtime,
+    openmpi_runtime, mux_runtime, contexts_runtime, sharers_runtime;
+
+/* Each calls that function of every runtime. */
+int runtimes_review(struct libbind_plan *plan, struct libbind_error **error);
+int runtimes_check(struct libbind_plan *plan, struct libbind_error **error);
+void runtimes_variables(const struct libbind_plan *plan, unsigned task,
+                        struct variables *variables);
+
+/* openmp.c: returns the thread count that the user set, or 0. */
+unsigned openmp_user_threads(const struct libbind_step *step);
+
+/* openmp.c: returns the thread count that we set for a task, or 0. */
+unsigned openmp_our_threads(const struct libbind_plan *plan, unsigned task);
