@@ -1,7 +1,6 @@
 /* bind-policy plan: plans a step and prints the result. It changes nothing. */
 #include "arguments.h"
 #include "commands.h"
-#include "json.h"
 #include "report.h"
 #include "state.h"
 
@@ -122,7 +121,7 @@ static int print_plan(const char *const *values, const struct libbind_node *node
     if (status == STATUS_OK && values[SVG])
         status = write_svg(plan, values[SVG]);
     if (status == STATUS_OK && values[JSON])
-        status = print_json(plan, policy);
+        status = print_text(stdout, libbind_plan_json(plan, &error), &error);
     else if (status == STATUS_OK)
         status = print_text(stdout, libbind_plan_table(plan, &error), &error);
     libbind_plan_free(plan);

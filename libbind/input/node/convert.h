@@ -27,6 +27,9 @@ int convert_memories(struct conversion *conversion);
 int convert_gpus(struct conversion *conversion);
 int convert_adapters(struct conversion *conversion);
 
+/* Fills in a GPU's device files and UUID. `sysfs` may be NULL, and `render_minor` NONE. */
+void identify_gpu(struct gpu *gpu, hwloc_obj_t device, struct sysfs *sysfs, unsigned render_minor);
+
 /* Returns the cores in an object that is neither memory nor a device. */
 struct span cores_in(const struct libbind_node *node, hwloc_obj_t object);
 

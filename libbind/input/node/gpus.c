@@ -177,6 +177,9 @@ static int fill_table(struct conversion *conversion, struct search *search)
             .number = numbers[found->vendor]++,
             .tiles = tiles_of(found->device),
         };
+        identify_gpu(&node->gpus[i], found->device, conversion->sysfs,
+                     found->rank < search->kfd.count ? search->kfd.render_minors[found->rank]
+                                                     : NONE);
     }
     return 0;
 }

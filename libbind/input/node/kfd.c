@@ -19,7 +19,9 @@ void kfd_read(struct kfd *kfd, struct sysfs *sysfs)
         unsigned location = sysfs_parse_property(table, "location_id");
 
         /* Entries without SIMD units are CPUs. Old kernels give no domain. */
-        if (simds != 0 && simds != NONE)
-            kfd->addresses[kfd->count++] = (domain == NONE ? 0 : (uint64_t)domain << 16) | location;
+        if (simds == 0 || simds == NONE)
+            continue;
+        kfd->render_minors[kfd->count] = sysfs_parse_property(table, "drm_render_minor");
+        kfd->addresses[kfd->count++] = (domain == NONE ? 0 : (uint64_t)domain << 16) | location;
     }
 }

@@ -9,7 +9,8 @@
 #define KFD_TOPOLOGY "/sys/class/kfd/kfd/topology"
 
 struct kfd {
-    uint64_t addresses[MAX_GPUS]; /* as pci_order() gives them */
+    uint64_t addresses[MAX_GPUS];     /* as pci_order() gives them */
+    unsigned render_minors[MAX_GPUS]; /* N of /dev/dri/renderDN, or NONE */
     unsigned count;
     unsigned hidden; /* further GPUs, which the caller's device cgroup does not let it read */
 };

@@ -4,6 +4,7 @@ libbind_sources += files(
   'convert.c',
   'cores.c',
   'discover.c',
+  'gpu-identity.c',
   'gpus.c',
   'kfd.c',
   'kinds.c',

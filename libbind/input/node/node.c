@@ -16,6 +16,8 @@ static const char *const part_names[] = {
 
 unsigned libbind_node_count(const struct libbind_node *node, enum libbind_part part)
 {
+    if (!node)
+        return 0;
     switch (part) {
     case LIBBIND_PART_CPU:
         return node->cpu_count;
@@ -29,6 +31,22 @@ unsigned libbind_node_count(const struct libbind_node *node, enum libbind_part p
         return node->unit_count;
     }
     return 0;
+}
+
+const char *libbind_node_gpu(const struct libbind_node *node, unsigned gpu,
+                             enum libbind_gpu_field field)
+{
+    if (gpu >= libbind_node_count(node, LIBBIND_PART_GPU))
+        return NULL;
+    switch (field) {
+    case LIBBIND_GPU_ADDRESS:
+        return node->gpus[gpu].slot.address;
+    case LIBBIND_GPU_FILE:
+        return node->gpus[gpu].file;
+    case LIBBIND_GPU_UUID:
+        return node->gpus[gpu].uuid;
+    }
+    return "";
 }
 
 /* Returns the cores beside some GPUs or units. */
@@ -55,8 +73,8 @@ char *libbind_node_cpus(const struct libbind_node *node, enum libbind_part part,
     struct set cpus = {0};
     struct text text = {0};
 
-    if ((size_t)part >= COUNT_OF(part_names) || !indexes) {
-        fail(error, LIBBIND_ERROR_INVALID, "libbind_node_cpus() needs a part and a list");
+    if (!node || (size_t)part >= COUNT_OF(part_names) || !indexes) {
+        fail_null(error, __func__, "a node, a part and a list");
         return NULL;
     }
 
@@ -102,7 +120,7 @@ static unsigned core_distance(const struct libbind_node *node, const struct core
            (numa < MAX_NUMA_DISTANCE ? numa : MAX_NUMA_DISTANCE);
 }
 
-/* The ends stand for each run, so that the cost does not grow with its length. */
+/* Compares only the first and last core of each span, so that long spans cost no more. */
 unsigned node_distance(const struct libbind_node *node, struct span a, struct span b)
 {
     unsigned nearest = FARTHEST;

@@ -40,6 +40,8 @@ struct memory {
 
 enum {
     PCI_ADDRESS_SIZE = 20,
+    GPU_FILE_SIZE = 32,
+    GPU_NAME_SIZE = 64,
     ADAPTER_NAME_SIZE = 64, /* the kernel's IB_DEVICE_NAME_MAX */
     MAX_BRIDGES = 8,
     MAX_ADAPTERS = 1024,
@@ -68,6 +70,11 @@ struct gpu {
     unsigned partition; /* NONE for a whole device */
     unsigned number;    /* among the vendor's GPUs, in the order of the vendor's runtime */
     unsigned tiles;     /* the stacks of an Intel card; 1 for any other GPU */
+
+    /* Each is empty if not known. */
+    char file[GPU_FILE_SIZE];         /* "/dev/nvidia2", "/dev/dri/renderD128" */
+    char display_file[GPU_FILE_SIZE]; /* "/dev/dri/card1", by which a site may name it instead */
+    char uuid[GPU_NAME_SIZE];         /* "GPU-8f6d..." */
 };
 
 enum adapter_kind {

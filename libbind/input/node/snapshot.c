@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    FORMAT = 1 /* raise it whenever a table's layout or meaning changes */
+    FORMAT = 2 /* raise it whenever a table's layout or meaning changes */
 };
 
 enum table {

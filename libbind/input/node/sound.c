@@ -91,7 +91,8 @@ static bool gpus_are_sound(const struct libbind_node *node)
         if (!slot_is_sound(node, &gpu->slot) || (unsigned)gpu->vendor >= VENDOR_COUNT ||
             (i > 0 && gpu->vendor < gpu[-1].vendor) || gpu->number != numbers[gpu->vendor]++ ||
             (gpu->partition != NONE && gpu->partition >= node->gpu_count) || gpu->tiles < 1 ||
-            gpu->tiles > 2)
+            gpu->tiles > 2 || gpu->file[GPU_FILE_SIZE - 1] ||
+            gpu->display_file[GPU_FILE_SIZE - 1] || gpu->uuid[GPU_NAME_SIZE - 1])
             return false;
     }
     return node->gpu_count <= MAX_GPUS;

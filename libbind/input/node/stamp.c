@@ -60,7 +60,8 @@ int cache_stamp(const struct source *source, uint64_t *stamp, struct libbind_err
         "/sys/devices/system/node/online", "/sys/devices/system/node/has_memory",
         (KFD_TOPOLOGY "/generation_id"), /* counts every repartitioning */
     };
-    static const char *const directories[] = {"/sys/bus/pci/devices", "/sys/class/infiniband"};
+    static const char *const directories[] = {"/sys/bus/pci/devices", "/sys/class/infiniband",
+                                              "/sys/class/drm", NVIDIA_GPUS};
     struct sysfs sysfs = {.root = source->root};
 
     *stamp = hash_software(source);

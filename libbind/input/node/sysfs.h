@@ -4,6 +4,8 @@
 #include <libbind.h>
 #include <stdbool.h>
 
+#define NVIDIA_GPUS "/proc/driver/nvidia/gpus"
+
 enum {
     SYSFS_VALUE_SIZE = 4096 + 1, /* a page and a NUL; the values read here are far shorter */
 };

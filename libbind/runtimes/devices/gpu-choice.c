@@ -210,6 +210,7 @@ int gpus_choose(const struct inputs *inputs, struct step_gpus *choice, struct no
         .node = inputs->node,
         .mode = inputs->policy->gpu,
         .per_task = inputs->policy->gpus_per_task,
+        .task_gpus = inputs->step->task_gpus,
         .policy = inputs->policy,
         .step = inputs->step,
         .notes = notes,

@@ -101,7 +101,9 @@ void fake_kfd(unsigned index, unsigned bus, unsigned partition)
 {
     char text[PATH_MAX];
 
-    put(format_in(text, "cpu_cores_count 0\nsimd_count %u\nlocation_id %u\ndomain 0\n",
-                  bus ? 152 : 0, bus << 8 | partition),
+    put(format_in(text,
+                  "cpu_cores_count 0\nsimd_count %u\nlocation_id %u\ndomain 0\n"
+                  "drm_render_minor %u\n",
+                  bus ? 152 : 0, bus << 8 | partition, bus ? 127 + index : 0),
         SYS "/class/kfd/kfd/topology/nodes/%u/properties", index);
 }

@@ -127,6 +127,65 @@ static void takes_order_and_partitions_from_amds_driver(void **state)
     check(assert_gpus, "amd0/0@2+2,amd1/1@2+2,amd2/0@0+2,amd3/1@0+2");
 }
 
+static void assert_gpu(const struct libbind_node *node, unsigned gpu, const char *address,
+                       const char *file, const char *uuid)
+{
+    assert_string_equal(libbind_node_gpu(node, gpu, LIBBIND_GPU_ADDRESS), address);
+    assert_string_equal(libbind_node_gpu(node, gpu, LIBBIND_GPU_FILE), file);
+    assert_string_equal(libbind_node_gpu(node, gpu, LIBBIND_GPU_UUID), uuid);
+}
+
+static void finds_device_files_and_uuids(void **state)
+{
+    (void)state;
+    fake_machine();
+    fake_pci(0x10, 0, 0x0302, 0x10de, 0x20b0);
+    fake_pci(0x20, 0, 0x0302, 0x10de, 0x20b0);
+    fake_pci(0x30, 0, 0x0380, 0x1002, 0x7408);
+    fake_pci(0x80, 1, 0x0380, 0x8086, 0x0bd6);
+    put("Model: \t\t A100\nGPU UUID: \t GPU-8f6d-01\nDevice Minor: \t 3\nGPU Excluded:\t No\n",
+        "root" NVIDIA_GPUS "/0000:10:00.0/information");
+    put("GPU UUID: \t GPU-?\nDevice Minor: \t 0\n", "root" NVIDIA_GPUS "/0000:20:00.0/information");
+    put("c79f35e850aef0\n", SYS "/bus/pci/devices/0000:30:00.0/unique_id");
+    fake_class_entry(0x30, "drm", "card1");
+    fake_class_entry(0x30, "drm", "renderD129");
+    fake_class_entry(0x80, "drm", "renderD128");
+
+    /* The second comes from the cache. */
+    for (int round = 0; round < 2; round++) {
+        struct libbind_node *node = discover("cache");
+
+        assert_gpu(node, 0, "0000:10:00.0", "/dev/nvidia3", "GPU-8f6d-01");
+        assert_gpu(node, 1, "0000:20:00.0", "/dev/nvidia0", "");
+        assert_gpu(node, 2, "0000:30:00.0", "/dev/dri/renderD129", "GPU-00c79f35e850aef0");
+        assert_gpu(node, 3, "0000:80:00.0", "/dev/dri/renderD128", "");
+        assert_string_equal(node->gpus[2].display_file, "/dev/dri/card1");
+        assert_null(libbind_node_gpu(node, 4, LIBBIND_GPU_ADDRESS));
+        libbind_node_free(node);
+    }
+}
+
+static void gives_each_partition_its_own_file(void **state)
+{
+    (void)state;
+    fake_amd_machine();
+    fake_partitions();
+
+    struct libbind_node *node = discover(NULL);
+    assert_gpu(node, 1, "0000:80:00.0", "/dev/dri/renderD129", "");
+    assert_gpu(node, 2, "0000:10:00.0", "/dev/dri/renderD130", "");
+    libbind_node_free(node);
+}
+
+static void takes_uuids_from_a_topology_file(void **state)
+{
+    struct libbind_node *node = load(FIXTURE("small-gpu"));
+
+    (void)state;
+    assert_gpu(node, 2, "0000:81:00.0", "", "GPU-c2c2c2c2-0000-4000-8000-000000000002");
+    libbind_node_free(node);
+}
+
 /* A file's mode stands in for the device cgroup. */
 static void counts_partitions_that_it_may_not_read(void **state)
 {
@@ -265,6 +324,9 @@ int main(void)
         scratch_test(knows_memory_without_cpus),
         scratch_test(takes_atoms_from_the_kernel),
         scratch_test(takes_order_and_partitions_from_amds_driver),
+        scratch_test(finds_device_files_and_uuids),
+        scratch_test(gives_each_partition_its_own_file),
+        scratch_test(takes_uuids_from_a_topology_file),
         scratch_test(counts_partitions_that_it_may_not_read),
         scratch_test(follows_ports),
         scratch_test(follows_slingshot),
