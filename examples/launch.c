@@ -52,28 +52,6 @@ static int start_task(const struct libbind_plan *plan, unsigned task, char **com
     return child < 0 ? -1 : 0;
 }
 
-/* Prints and frees a text from the library, which is NULL after an error. */
-static int print(FILE *stream, char *text)
-{
-    int result = text && fputs(text, stream) >= 0 ? 0 : -1;
-    free(text);
-    return result;
-}
-
-/* The library prints nothing itself. */
-static int explain(const struct libbind_plan *plan, const struct libbind_policy *policy,
-                   struct libbind_error **error)
-{
-    if (libbind_policy_flags(policy) & LIBBIND_POLICY_VERBOSE)
-        return print(stderr, libbind_plan_table(plan, error));
-    enum libbind_note kind;
-    const char *note;
-    for (unsigned i = 0; (note = libbind_plan_note(plan, i, &kind)); i++)
-        if (kind == LIBBIND_NOTE_WARNING)
-            fprintf(stderr, "launch: %s\n", note);
-    return 0;
-}
-
 static int run_tasks(const struct libbind_plan *plan, char **command, struct libbind_error **error)
 {
     int result = 0;
@@ -98,20 +76,39 @@ static int describe_step(struct libbind_step *step, const char *program,
     return libbind_step_set_number(step, LIBBIND_STEP_NODES, 1, error);
 }
 
-static int launch(const struct libbind_policy *policy, unsigned tasks, char **command,
-                  struct libbind_error **error)
+/* The library decides what is to be said, and prints nothing itself. */
+static int decide_and_run(struct libbind_launch *launch, struct libbind_node *node,
+                          struct libbind_step *step, char **command, struct libbind_error **error)
 {
-    if (libbind_policy_flags(policy) & LIBBIND_POLICY_HELP)
-        return print(stdout, libbind_policy_help(error));
+    enum libbind_verdict verdict = libbind_launch_decide(launch, node, step, NULL);
+    const char *message;
 
+    for (unsigned i = 0; (message = libbind_launch_message(launch, i, NULL)); i++)
+        fprintf(stderr, "launch: %s\n", message);
+    /* With no site, there is a plan unless the step is refused. */
+    return verdict == LIBBIND_VERDICT_BIND ? run_tasks(libbind_launch_plan(launch), command, error)
+                                           : -1;
+}
+
+static int print_help(struct libbind_error **error)
+{
+    char *help = libbind_policy_help(error);
+    int result = help && fputs(help, stdout) >= 0 ? 0 : -1;
+
+    free(help);
+    return result;
+}
+
+static int run_step(struct libbind_launch *launch, unsigned tasks, char **command,
+                    struct libbind_error **error)
+{
+    if (libbind_policy_flags(libbind_launch_policy(launch)) & LIBBIND_POLICY_HELP)
+        return print_help(error);
     struct libbind_node *node = libbind_node_discover(NULL, error);
     struct libbind_step *step = node ? libbind_step_new(tasks, error) : NULL;
-    struct libbind_plan *plan = NULL;
+    int result = -1;
     if (step && describe_step(step, command[0], error) == 0)
-        plan = libbind_plan_new(node, policy, step, error);
-
-    int result = plan && explain(plan, policy, error) == 0 ? run_tasks(plan, command, error) : -1;
-    libbind_plan_free(plan);
+        result = decide_and_run(launch, node, step, command, error);
     libbind_step_free(step);
     libbind_node_free(node);
     return result;
@@ -128,11 +125,13 @@ int main(int argc, char **argv)
     unsetenv("LAUNCH_RANK"); /* an outer launch's */
 
     struct libbind_error *error = NULL;
-    struct libbind_policy *policy = libbind_policy_parse(NULL, argv[1], &error);
-    int result = policy ? launch(policy, (unsigned)tasks, argv + 3, &error) : -1;
+    struct libbind_launch *launch = libbind_launch_new(NULL, &error);
+    int result = -1;
+    if (launch && libbind_launch_set(launch, LIBBIND_LAUNCH_STEP_POLICY, argv[1], &error) == 0)
+        result = run_step(launch, (unsigned)tasks, argv + 3, &error);
     if (error)
         fprintf(stderr, "launch: %s\n", libbind_error_message(error));
     libbind_error_free(error);
-    libbind_policy_free(policy);
+    libbind_launch_free(launch);
     return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

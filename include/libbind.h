@@ -408,11 +408,12 @@ enum libbind_launch_text {
     LIBBIND_LAUNCH_INHERITED = 6,  /* the job from which this one took its policy, unasked */
     LIBBIND_LAUNCH_FAULT = 7,      /* why the launcher cannot describe the node or the step */
     LIBBIND_LAUNCH_NO_LEDGER = 8,  /* why it could not open the ledger */
+    LIBBIND_LAUNCH_LAUNCHER = 9,   /* its name, for messages */
     /* For the record */
-    LIBBIND_LAUNCH_JOB = 9,
-    LIBBIND_LAUNCH_STEP = 10,
-    LIBBIND_LAUNCH_NODE = 11,
-    LIBBIND_LAUNCH_USER = 12,
+    LIBBIND_LAUNCH_JOB = 10,
+    LIBBIND_LAUNCH_STEP = 11,
+    LIBBIND_LAUNCH_NODE = 12,
+    LIBBIND_LAUNCH_USER = 13,
 };
 
 /* A wrong policy fails here, and also makes the launch refuse its step. */

@@ -134,6 +134,7 @@ void text_add_json(struct text *text, const char *string, size_t length)
     while (string < end) {
         unsigned code;
         size_t size = decode(string, &code);
+        size = size <= (size_t)(end - string) ? size : 0;
         if (size && !is_control(code) && code != '"' && code != '\\') {
             string += size;
             continue;

@@ -4,6 +4,7 @@ libbind_sources += files(
   'policy/parse.c',
   'policy/policy.c',
   'policy/words.c',
+  'site.c',
   'step.c',
 )
 subdir('node')

@@ -251,6 +251,7 @@ int libbind_step_set_task_cpus(struct libbind_step *step, unsigned task, const c
         store_list(step, &step->task_cpus, task, &set, error) < 0)
         return -1;
     step->keep_cpus |= cpus != NULL;
+    step->named_cpus |= cpus != NULL;
     return 0;
 }
 

@@ -37,6 +37,7 @@ struct libbind_step {
     bool is_launcher;
     bool launcher_ranks;
     bool keep_cpus;
+    bool named_cpus; /* the user listed each task's CPUs, so its threads can be counted from them */
     bool keep_memory;
     bool keep_gpus;
     bool has_gpus_confined; /* otherwise the environment tells */

@@ -1,1 +1,9 @@
-libbind_sources += files('ledger-plan.c', 'planner.c')
+libbind_sources += files(
+  'launch.c',
+  'layers.c',
+  'ledger-plan.c',
+  'messages.c',
+  'mpirun.c',
+  'planner.c',
+  'record.c',
+)

@@ -1,21 +1,31 @@
-/* Binds the calling thread. This runs between fork() and exec(): only system calls and the stack.
- */
-#include "plan/plan.h"
+/* Binds a task. What runs between fork() and exec() uses only system calls and the stack. */
+#include "base/error.h"
+#include "output/findings.h"
+#include "output/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <numaif.h>
 #include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+struct libbind_binding {
+    struct set cpus;
+    struct set nodes;
+    enum mem memory;
+    bool moves;   /* the task is to have `cpus`, and not the mask that it has */
+    bool chooses; /* and no launcher made that mask */
+    unsigned variable_count;
+    char variables[]; /* each ends with a NUL */
+};
 
 /* Linux 5.15's MPOL_PREFERRED_MANY, which older headers lack. */
 enum {
     PREFER_MANY = 5
 };
-
-static int set_cpus(const struct set *cpus)
-{
-    return sched_setaffinity(0, sizeof *cpus, (const cpu_set_t *)cpus->words) < 0 ? errno : 0;
-}
 
 static int set_nodes(int mode, const struct set *nodes)
 {
@@ -45,40 +55,159 @@ static int set_memory(enum mem policy, const struct set *nodes)
     }
 }
 
-/* A mask that is not ours loses only the site's reserved CPUs, and gives way to the step's others
- * if it has nothing else. */
-static void keep_mask(const struct libbind_plan *plan, const struct set *found, struct set *cpus)
+static int get_cpus(pid_t thread, struct set *cpus)
 {
-    for (size_t i = 0; i < COUNT_OF(cpus->words); i++)
-        cpus->words[i] = found->words[i] & ~plan->placement.reserved.words[i];
-    if (set_next(cpus, 0) == NONE)
-        placement_cpu_set(&plan->placement, (struct span){0, plan->placement.usable_cpus}, cpus);
+    *cpus = (struct set){0};
+    return sched_getaffinity(thread, sizeof *cpus, (cpu_set_t *)cpus->words) < 0 ? errno : 0;
+}
+
+static int set_cpus(pid_t thread, const struct set *cpus)
+{
+    return sched_setaffinity(thread, sizeof *cpus, (const cpu_set_t *)cpus->words) < 0 ? errno : 0;
+}
+
+void plan_free_reserved_cpus(const struct libbind_plan *plan, struct set *mask)
+{
+    const struct placement *placement = &plan->placement;
+
+    set_remove(mask, &placement->reserved);
+    if (set_next(mask, 0) == NONE)
+        placement_cpu_set(placement, (struct span){0, placement->usable_cpus}, mask);
+}
+
+/* `found` is the mask that the task has now. */
+static void make_binding(const struct libbind_plan *plan, unsigned task, const struct set *found,
+                         struct libbind_binding *binding)
+{
+    const struct placement *placement = &plan->placement;
+
+    *binding = (struct libbind_binding){.memory = memory_policy(plan->memory)};
+    if (placement->keeps_cpus && !placement->traded) {
+        binding->cpus = *found;
+        plan_free_reserved_cpus(plan, &binding->cpus);
+        memory_nodes(plan->memory, (struct span){0, placement->usable_cpus}, &binding->cpus,
+                     &binding->nodes);
+    } else {
+        plan_task_set(plan, task, LIBBIND_TASK_CPUS, &binding->cpus);
+        plan_task_set(plan, task, LIBBIND_TASK_MEMORY_NODES, &binding->nodes);
+    }
+    bool differs = !set_equal(&binding->cpus, found);
+    binding->moves = differs || !placement->keeps_cpus;
+    binding->chooses = !placement->keeps_cpus || (differs && !placement->traded);
+}
+
+int libbind_binding_apply(const struct libbind_binding *binding)
+{
+    struct set found;
+    int status = binding ? get_cpus(0, &found) : EINVAL;
+    bool moves = !status && binding->moves && !set_equal(&binding->cpus, &found);
+
+    if (status || (moves && (status = set_cpus(0, &binding->cpus))))
+        return status;
+    status = set_memory(binding->memory, &binding->nodes);
+    if (status && moves)
+        set_cpus(0, &found);
+    return status;
 }
 
 int libbind_plan_apply(const struct libbind_plan *plan, unsigned task)
 {
-    struct set found = {0};
-    struct set cpus = {0};
-    struct set nodes = {0};
+    struct set found;
+    struct libbind_binding binding;
+    int status = plan && task < plan->placement.task_count ? get_cpus(0, &found) : EINVAL;
 
-    if (task >= plan->placement.task_count)
-        return EINVAL;
-    if (sched_getaffinity(0, sizeof found, (cpu_set_t *)found.words) < 0)
-        return errno;
-    if (plan->placement.keeps_cpus) {
-        keep_mask(plan, &found, &cpus);
-        memory_nodes(plan->memory, (struct span){0, plan->placement.usable_cpus}, &cpus, &nodes);
-    } else {
-        placement_cpu_set(&plan->placement, plan->placement.tasks[task].cpus, &cpus);
-        memory_nodes(plan->memory, plan->placement.tasks[task].cpus, NULL, &nodes);
-    }
-
-    bool moves = memcmp(&cpus, &found, sizeof cpus) != 0;
-    int status = moves ? set_cpus(&cpus) : 0;
     if (status)
         return status;
-    status = set_memory(memory_policy(plan->memory), &nodes);
-    if (status && moves)
-        set_cpus(&found);
-    return status;
+    make_binding(plan, task, &found, &binding);
+    return libbind_binding_apply(&binding);
+}
+
+/* A thread may start another before it is moved itself, so this goes on until none is left. */
+static int move_threads(DIR *threads, const struct set *cpus)
+{
+    enum {
+        MOST_PASSES = 8
+    };
+    bool moved = true;
+
+    for (unsigned pass = 0; moved && pass < MOST_PASSES; pass++) {
+        moved = false;
+        rewinddir(threads);
+        for (const struct dirent *entry; (entry = readdir(threads));) {
+            pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+            struct set found;
+            if (!thread || get_cpus(thread, &found) || set_equal(&found, cpus))
+                continue;
+            int status = set_cpus(thread, cpus);
+            if (status && status != ESRCH)
+                return status;
+            moved = true;
+        }
+    }
+    return 0;
+}
+
+int libbind_plan_apply_to(const struct libbind_plan *plan, unsigned task, pid_t pid,
+                          struct libbind_error **error)
+{
+    char path[sizeof "/proc/-2147483648/task"] = "/proc/self/task";
+    struct libbind_binding binding;
+    struct set found;
+
+    if (plan_check_task(plan, task, error) < 0)
+        return -1;
+    if (pid)
+        snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = get_cpus(pid, &found) ? NULL : opendir(path);
+    if (!threads)
+        return fail_system(error, "cannot bind process %d", pid ? pid : getpid());
+    make_binding(plan, task, &found, &binding);
+    int status = !pid || pid == getpid() ? libbind_binding_apply(&binding) : 0;
+    if (!status && binding.moves)
+        status = move_threads(threads, &binding.cpus);
+    closedir(threads);
+    errno = status;
+    return status ? fail_system(error, "cannot bind process %d", pid ? pid : getpid()) : 0;
+}
+
+struct libbind_binding *libbind_plan_binding(const struct libbind_plan *plan, unsigned task,
+                                             size_t *size, struct libbind_error **error)
+{
+    char **variables = libbind_plan_variables(plan, task, error);
+    size_t length = sizeof(struct libbind_binding);
+    struct set launched;
+
+    if (!variables)
+        return NULL;
+    for (char **variable = variables; *variable; variable++)
+        length += strlen(*variable) + 1;
+    struct libbind_binding *binding = calloc(1, length);
+    if (binding) {
+        outcome_mask(&(struct outcome){plan->node, plan->step, NULL, false}, task, &launched);
+        make_binding(plan, task, &launched, binding);
+        for (char *end = binding->variables; variables[binding->variable_count];)
+            end = stpcpy(end, variables[binding->variable_count++]) + 1;
+        if (size)
+            *size = length;
+    } else {
+        fail_memory(error);
+    }
+    free(variables);
+    return binding;
+}
+
+int libbind_binding_chooses_cpus(const struct libbind_binding *binding)
+{
+    return binding->chooses;
+}
+
+const char *libbind_binding_variable(const struct libbind_binding *binding, unsigned index)
+{
+    const char *variable = binding->variables;
+
+    if (index >= binding->variable_count)
+        return NULL;
+    while (index--)
+        variable += strlen(variable) + 1;
+    return variable;
 }

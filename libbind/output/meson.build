@@ -1,5 +1,6 @@
 libbind_sources += files(
   'apply.c',
+  'findings.c',
   'json.c',
   'queries.c',
   'svg-layout.c',

@@ -271,9 +271,8 @@ static int parse_words(struct libbind_policy *policy, const char *text,
                     "the policy '%.24s...' is longer than the limit of %d bytes", text,
                     MAX_POLICY_BYTES);
     memcpy(copy, text, length + 1);
-    char *first = copy + strspn(copy, BLANKS);
-    policy->adds = *first == '+';
-    for (char *word = first + policy->adds, *rest; word; word = rest) {
+    char *first = copy + strspn(copy, BLANKS); /* may be a step's '+', which a launch reads */
+    for (char *word = first + (*first == '+'), *rest; word; word = rest) {
         rest = cut_word(word);
         word = trim(word);
         if (*word && parse_word(policy, word, scratch, error) < 0)

@@ -59,9 +59,9 @@ struct task_numbers {
 
 /* A number is 0 where its word was not given. */
 struct libbind_policy {
-    unsigned given;  /* a bit for each word of the site's or the job's */
-    unsigned asked;  /* a bit for each word of the job's */
-    bool adds;       /* the job's words began with '+' */
+    unsigned given; /* a bit for each word of the site's or the job's */
+    unsigned asked; /* a bit for each word of the job's */
+
     bool by_default; /* a site binds a job that gave no words, so more care is due */
     enum layout layout;
     unsigned threads; /* the most of any task */
