@@ -86,7 +86,8 @@ static unsigned nearest_wanted(const struct memory_plan *memory, unsigned core)
     return nearest;
 }
 
-/* Gives the other usable cores the nearest wanted node, and returns how many they are. */
+/* Gives the other cores the nearest wanted node, and returns how many of them are usable. A mask
+ * that is kept may hold any core. */
 static unsigned serve_remotely(struct memory_plan *memory)
 {
     const struct libbind_node *node = memory->inputs.node;
@@ -97,13 +98,15 @@ static unsigned serve_remotely(struct memory_plan *memory)
     for (unsigned i = 0; i < memory->placement->usable_cpus; i++) {
         unsigned core = node->cpus[memory->placement->cpus[i]].core;
 
-        if (services[core].first != NONE)
-            continue;
-
-        bool same = last != NONE && node->cores[last].domain == node->cores[core].domain;
-        services[core].first = same ? services[last].first : nearest_wanted(memory, core);
+        remote += core != last && !services[core].local;
         last = core;
-        remote++;
+    }
+    for (unsigned core = 0; core < node->core_count; core++) {
+        bool same = core && !services[core - 1].local &&
+                    node->cores[core - 1].domain == node->cores[core].domain;
+
+        if (!services[core].local)
+            services[core].first = same ? services[core - 1].first : nearest_wanted(memory, core);
     }
     return remote;
 }

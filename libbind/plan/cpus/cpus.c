@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "plan/cpus/placer.h"
 
-#include <stdlib.h>
-
 static unsigned count_cores(const struct placement *placement, const struct task *task)
 {
     unsigned count = 0;
@@ -80,39 +78,12 @@ int place_on_cpus(struct placer *placer, struct libbind_error **error)
     if (divide(placer, whole_pool(placer), placement->task_count) ||
         (placer->size.in_cpus && share_cores(placer)))
         return 0;
-    if (placement->policy->threads > 1)
+    if (placer->threads > 1)
         return refuse_threads(placer, error);
 
     /* --overcommit lets -c ask for more CPUs than there are, and such a step has to run. */
     placer->size = (struct size){0};
     if (!divide(placer, whole_pool(placer), placement->task_count))
         crowd(placer);
-    return 0;
-}
-
-int place_as_launched(struct placer *placer, struct libbind_error **error)
-{
-    struct placement *placement = placer->placement;
-    const struct task_lists *lists = &placement->step->task_cpus;
-    struct span all = {0, placement->usable_cpus};
-    struct span mask = all;
-    unsigned *by_os = calloc(MAX_CPUS, sizeof *by_os); /* 1 + the index of each usable CPU */
-
-    if (!by_os)
-        return fail_memory(error);
-    for (unsigned i = 0; i < placement->usable_cpus; i++)
-        by_os[placement->node->cpus[placement->cpus[i]].os] = placement->cpus[i] + 1;
-    for (unsigned task = 0; task < placement->task_count; task++) {
-        struct span list = lists->spans ? lists->spans[task] : (struct span){0};
-
-        mask = (struct span){span_end(mask), 0};
-        for (unsigned i = list.first; i < span_end(list); i++) {
-            if (by_os[lists->numbers[i]])
-                placement->cpus[mask.first + mask.count++] = by_os[lists->numbers[i]] - 1;
-        }
-        sort_numbers(placement->cpus + mask.first, mask.count);
-        place_next(placer, mask.count ? mask : all);
-    }
-    free(by_os);
     return 0;
 }

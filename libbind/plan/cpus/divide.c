@@ -50,8 +50,11 @@ static bool cut_evenly(struct placer *placer, struct span cores, unsigned tasks,
     const struct group *grains = groups_push(placer, cores, size.grain, &count);
     bool enough = true;
 
-    for (unsigned task = 0; enough && task < tasks; task++)
-        enough = even_part(grains, count, task, tasks).count >= size.need;
+    for (unsigned task = 0; enough && task < tasks; task++) {
+        struct span part = even_part(grains, count, task, tasks);
+
+        enough = (size.in_cpus ? cpus_of(placer, part) : part).count >= size.need;
+    }
     for (unsigned task = 0; enough && task < tasks; task++)
         place_next(placer, cpus_of(placer, even_part(grains, count, task, tasks)));
     groups_pop(placer, count);

@@ -27,8 +27,8 @@ static void note_remote(const struct gpu_placer *gpus, unsigned tasks, const str
 {
     struct placement *placement = gpus->placer->placement;
 
-    note_reason(placement->notes, "gpu-nearness", "%u task%s a remote GPU, such as %s: %s", tasks,
-                tasks == 1 ? " has" : "s have", placement->node->gpus[gpu].slot.address,
+    note_reason(gpus->placer->notes, "gpu-nearness", "%u task%s a remote GPU, such as %s: %s",
+                tasks, tasks == 1 ? " has" : "s have", placement->node->gpus[gpu].slot.address,
                 why_remote(gpus, task, gpu));
 }
 
@@ -60,19 +60,19 @@ static void explain_nearness(const struct gpu_placer *gpus)
     if (example)
         note_remote(gpus, remote, example, example_gpu);
     else if (task_mask_known(placement, &placement->tasks[0]))
-        note_reason(placement->notes, "gpu-nearness", "every task runs %s its GPUs",
+        note_reason(gpus->placer->notes, "gpu-nearness", "every task runs %s its GPUs",
                     beside ? "beside" : "in the memory domain of");
 }
 
 void explain_gpus(const struct gpu_placer *gpus)
 {
     struct placement *placement = gpus->placer->placement;
-    unsigned count = placement->step_gpus->count;
+    unsigned count = gpus->placer->step_gpus->count;
 
     explain_nearness(gpus);
-    if (gpus->holding == HOLD_FIXED && placement->policy->order == ORDER_CYCLIC &&
+    if (gpus->holding == HOLD_FIXED && gpus->placer->policy->order == ORDER_CYCLIC &&
         !placement->keeps_cpus)
-        note_reason(placement->notes, "gpu-nearness",
+        note_reason(gpus->placer->notes, "gpu-nearness",
                     "order=cyclic has no effect, since each task's number decides its GPU");
     if (gpus->holding == HOLD_FIXED)
         return;
@@ -81,9 +81,9 @@ void explain_gpus(const struct gpu_placer *gpus)
                           ? count - placement->task_count * gpus->each - gpus->extra
                           : count % gpus->each;
     if (gpus->holding == HOLD_SHARED)
-        note_reason(placement->notes, "gpu-nearness", "%u tasks share %u GPU%s",
+        note_reason(gpus->placer->notes, "gpu-nearness", "%u tasks share %u GPU%s",
                     placement->task_count, count - unused, plural(count - unused));
     if (unused)
-        note_reason(placement->notes, "gpu-nearness", "gpu=%u leaves %u of %u GPUs unused",
+        note_reason(gpus->placer->notes, "gpu-nearness", "gpu=%u leaves %u of %u GPUs unused",
                     gpus->each, unused, count);
 }

@@ -30,7 +30,7 @@ static inline bool tasks_can_move(const struct placer *placer)
 /* gpu-seating.c */
 
 /* Whether it is settled which GPUs go with which task, so that only the CPUs can move. */
-bool gpus_are_fixed(const struct placement *placement);
+bool gpus_are_fixed(const struct placer *placer);
 
 /* Decides how the tasks hold GPUs, and the seats that each GPU has. */
 int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error);

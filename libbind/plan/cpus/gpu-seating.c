@@ -141,19 +141,19 @@ static void widen_bundles(struct gpu_placer *gpus)
 static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
 {
     const struct placement *placement = gpus->placer->placement;
-    unsigned count = placement->step_gpus->count;
+    unsigned count = gpus->placer->step_gpus->count;
     unsigned tasks = placement->task_count;
 
-    if (placement->step_gpus->mode == GPU_COUNT) {
+    if (gpus->placer->step_gpus->mode == GPU_COUNT) {
         gpus->each =
-            placement->step_gpus->per_task < count ? placement->step_gpus->per_task : count;
+            gpus->placer->step_gpus->per_task < count ? gpus->placer->step_gpus->per_task : count;
     } else {
         gpus->each = tasks < count ? count / tasks : 1;
         gpus->extra = tasks < count ? count % tasks : 0;
     }
     gpus->holding = tasks * gpus->each <= count ? HOLD_OWN : HOLD_SHARED;
     for (unsigned i = 0; i < count; i++)
-        add_seating(gpus, placement->step_gpus->list[i]);
+        add_seating(gpus, gpus->placer->step_gpus->list[i]);
     sort_seatings(gpus);
     if (seat_evenly(gpus, error) < 0)
         return -1;
@@ -166,16 +166,14 @@ static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
 static void fix_gpus(struct gpu_placer *gpus)
 {
     struct placement *placement = gpus->placer->placement;
-    const struct task_lists *lists = &placement->step->task_gpus;
+    const struct task_lists *lists = &gpus->placer->step->task_gpus;
 
-    for (unsigned i = 0; i < (lists->spans ? lists->count : placement->step_gpus->count); i++)
-        placement->gpus[i] = lists->spans ? lists->numbers[i] : placement->step_gpus->list[i];
+    for (unsigned i = 0; i < (lists->spans ? lists->count : gpus->placer->step_gpus->count); i++)
+        placement->gpus[i] = lists->spans ? lists->numbers[i] : gpus->placer->step_gpus->list[i];
     for (unsigned task = 0, turn = 0; task < placement->task_count; task++) {
-        struct span list = lists->spans ? lists->spans[task] : (struct span){turn, 1};
+        struct span list = lists->spans ? bound_gpus(gpus->placer, task) : (struct span){turn, 1};
 
-        turn = turn + 1 < placement->step_gpus->count ? turn + 1 : 0;
-        while (list.count && placement->gpus[span_end(list) - 1] >= placement->node->gpu_count)
-            list.count--;
+        turn = turn + 1 < gpus->placer->step_gpus->count ? turn + 1 : 0;
         gpus->fixed[task] = list;
     }
 }
@@ -198,29 +196,34 @@ static int seat_as_fixed(struct gpu_placer *gpus, struct libbind_error **error)
     for (unsigned i = 0; i <= none; i++)
         seating_of[gpus->seatings.list[i].gpu == NONE ? none : gpus->seatings.list[i].gpu] = i;
     for (unsigned task = 0; task < placement->task_count; task++) {
-        struct span list = gpus->fixed[task];
+        struct seating *seatings = gpus->seatings.list;
+        struct span list =
+            gpus->placer->step->task_gpus.spans ? own_gpus(gpus->placer, task) : gpus->fixed[task];
+        unsigned emptiest = seating_of[list.count ? placement->gpus[list.first] : none];
 
-        gpus->wanted[task] = seating_of[list.count ? placement->gpus[list.first] : none];
-        gpus->seatings.list[gpus->wanted[task]].seats++;
+        for (unsigned i = list.first; i < span_end(list); i++) {
+            if (seatings[seating_of[placement->gpus[i]]].seats < seatings[emptiest].seats)
+                emptiest = seating_of[placement->gpus[i]];
+        }
+        gpus->wanted[task] = emptiest;
+        seatings[emptiest].seats++;
     }
     return 0;
 }
 
-bool gpus_are_fixed(const struct placement *placement)
+bool gpus_are_fixed(const struct placer *placer)
 {
-    enum gpu_mode asked = placement->policy->gpu;
+    enum gpu_mode asked = placer->policy->gpu;
 
-    if (placement->step->task_gpus.spans || placement->step_gpus->mode == GPU_ALL)
+    if (placer->step->task_gpus.spans || placer->step_gpus->mode == GPU_ALL)
         return true;
     /* Where the user's list stands in place of gpu=, every task sees all of it, as under gpu=all.
      * Fewer tasks than GPUs that were to divide them may take any. */
-    return placement->step_gpus->mode == GPU_KEEP && asked != GPU_KEEP &&
-           !placement->step->keep_gpus &&
-           (asked == GPU_ALL || placement->task_count >= placement->step_gpus->count);
+    return placer->step_gpus->mode == GPU_KEEP && asked != GPU_KEEP && !placer->step->keep_gpus &&
+           (asked == GPU_ALL || placer->placement->task_count >= placer->step_gpus->count);
 }
 
 int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    return gpus_are_fixed(gpus->placer->placement) ? seat_as_fixed(gpus, error)
-                                                   : seat_by_count(gpus, error);
+    return gpus_are_fixed(gpus->placer) ? seat_as_fixed(gpus, error) : seat_by_count(gpus, error);
 }

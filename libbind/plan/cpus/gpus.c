@@ -87,7 +87,7 @@ static bool move_beside(struct gpu_placer *gpus)
         if (share < cores_with_gpus(gpus))
             return false;
     }
-    note_reason(placer->placement->notes, "gpu-nearness",
+    note_reason(placer->notes, "gpu-nearness",
                 "running beside the GPUs costs cores: %u a task instead of %u", share, fair);
     return true;
 }
@@ -98,7 +98,7 @@ static int approach_unsized(struct gpu_placer *gpus, struct libbind_error **erro
 {
     const struct placement *placement = gpus->placer->placement;
 
-    if ((placement->task_count < placement->step_gpus->count && all_reach_a_gpu(gpus)) ||
+    if ((placement->task_count < gpus->placer->step_gpus->count && all_reach_a_gpu(gpus)) ||
         move_beside(gpus))
         return 0;
     return place_on_cpus(gpus->placer, error);
@@ -110,7 +110,7 @@ static int approach_sized(struct gpu_placer *gpus, struct libbind_error **error)
     struct placer *placer = gpus->placer;
     uint64_t unmoved = match(gpus);
 
-    if (!unmoved && placer->placement->task_count < placer->placement->step_gpus->count)
+    if (!unmoved && placer->placement->task_count < placer->step_gpus->count)
         return 0;
     if (place_in_seats(placer, &gpus->seatings) && match(gpus) <= unmoved)
         return 0;
@@ -156,7 +156,8 @@ static int record_fixed(const struct gpu_placer *gpus, struct libbind_error **er
     if (!placement->keeps_cpus &&
         renumber(placement, gpus->per_task, gpus->seatings.count, gpus->wanted, error) < 0)
         return -1;
-    gpus->placer->numbered = true;
+    for (unsigned task = 0; task < placement->task_count; task++)
+        gpus->placer->numbered |= gpus->seatings.list[gpus->wanted[task]].gpu != NONE;
     for (unsigned task = 0; task < placement->task_count; task++)
         placement->tasks[task].gpus = gpus->fixed[task];
     return 0;
@@ -187,9 +188,9 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error)
     struct placement *placement = placer->placement;
     unsigned count = placement->node->gpu_count + 1;
 
-    if (!placement->step_gpus->count ||
-        (placement->step_gpus->mode == GPU_KEEP && !gpus_are_fixed(placement) &&
-         placement->policy->order != ORDER_GPU))
+    if (!placer->step_gpus->count ||
+        (placer->step_gpus->mode == GPU_KEEP && !gpus_are_fixed(placer) &&
+         placer->policy->order != ORDER_GPU))
         return 0;
 
     struct gpu_placer gpus = {
@@ -198,7 +199,7 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error)
         .per_task = calloc(placement->task_count, sizeof(unsigned)),
         .per_gpu = calloc(count, sizeof(unsigned)),
     };
-    placement->gpus = calloc(count + placement->step->task_gpus.count, sizeof *placement->gpus);
+    placement->gpus = calloc(count + placer->step->task_gpus.count, sizeof *placement->gpus);
 
     int status = gpus.seatings.list && gpus.per_task && gpus.per_gpu && placement->gpus
                      ? seat_and_match(&gpus, error)

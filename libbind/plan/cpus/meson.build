@@ -6,10 +6,13 @@ libbind_sources += files(
   'gpu-seating.c',
   'gpus.c',
   'groups.c',
+  'keep.c',
+  'launched.c',
   'match.c',
   'order.c',
   'place.c',
   'pool.c',
   'seats.c',
   'towards.c',
+  'trade.c',
 )

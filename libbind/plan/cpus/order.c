@@ -38,16 +38,16 @@ int renumber(struct placement *placement, const unsigned *keys, unsigned limit,
     return status;
 }
 
-int order_tasks(struct placement *placement, struct libbind_error **error)
+int order_tasks(struct placer *placer, struct libbind_error **error)
 {
+    struct placement *placement = placer->placement;
     const struct libbind_node *node = placement->node;
-    bool cyclic = placement->policy->order == ORDER_CYCLIC;
+    bool cyclic = placer->policy->order == ORDER_CYCLIC;
 
-    if (placement->policy->order == ORDER_CPU)
+    if (placer->policy->order == ORDER_CPU)
         return 0;
     if (!cyclic && !placement->gpus) {
-        note_reason(placement->notes, "order",
-                    "order=gpu has no GPUs to follow, so it is order=cpu");
+        note_reason(placer->notes, "order", "order=gpu has no GPUs to follow, so it is order=cpu");
         return 0;
     }
 
@@ -59,12 +59,13 @@ int order_tasks(struct placement *placement, struct libbind_error **error)
     for (unsigned i = 0; i < placement->task_count; i++) {
         const struct task *task = &placement->tasks[i];
 
-        keys[i] = cyclic ? seen[node->cores[task->cores.first].domain]++
-                         : placement->gpus[task->gpus.first];
+        keys[i] = cyclic             ? seen[node->cores[task->cores.first].domain]++
+                  : task->gpus.count ? placement->gpus[task->gpus.first]
+                                     : node->gpu_count;
     }
 
-    int status =
-        renumber(placement, keys, cyclic ? placement->task_count : node->gpu_count, NULL, error);
+    int status = renumber(placement, keys, cyclic ? placement->task_count : node->gpu_count + 1,
+                          NULL, error);
     free(keys);
     return status;
 }

@@ -4,22 +4,23 @@
 
 #include <stdlib.h>
 
-static struct size size_asked(const struct placement *placement)
+static struct size size_asked(const struct placer *placer)
 {
-    const struct libbind_policy *policy = placement->policy;
-
-    if (policy->threads)
-        return (struct size){.need = policy->threads, .in_cpus = policy->smt != 0};
-    if (placement->step->cpus_per_task)
-        return (struct size){
-            .need = placement->step->cpus_per_task, .in_cpus = true, .exact = true};
-    return (struct size){.need = policy->layout == LAYOUT_COMPACT};
+    if (placer->threads)
+        return (struct size){.need = placer->threads, .in_cpus = placer->policy->smt != 0};
+    if (placer->step->cpus_per_task)
+        return (struct size){.need = placer->step->cpus_per_task, .in_cpus = true, .exact = true};
+    return (struct size){.need = placer->compact};
 }
 
-static bool all_masks_known(const struct placement *placement)
+/* Whether a task's mask says how many threads it should run. One that the launcher made by itself
+ * may be a whole socket that other tasks have too. */
+static bool masks_count_threads(const struct placer *placer)
 {
-    for (unsigned i = 0; placement->keeps_cpus && i < placement->task_count; i++) {
-        if (!task_mask_known(placement, &placement->tasks[i]))
+    if (placer->kept != KEPT_BY_USER)
+        return !placer->kept || masks_are_disjoint(placer);
+    for (unsigned task = 0; task < placer->placement->task_count; task++) {
+        if (!placer->launched[task].count)
             return false;
     }
     return true;
@@ -28,15 +29,17 @@ static bool all_masks_known(const struct placement *placement)
 static void count_threads(struct placer *placer)
 {
     struct placement *placement = placer->placement;
-    const struct libbind_policy *policy = placement->policy;
-    unsigned threads = policy->threads ? policy->threads : placement->step->cpus_per_task;
+    const struct libbind_policy *policy = placer->policy;
+    unsigned threads = placer->threads ? placer->threads : placer->step->cpus_per_task;
 
     placement->sized = threads != 0;
-    placement->threads_are_cpus = policy->smt || (threads && !policy->threads);
+    placement->threads_are_cpus = policy->smt || (threads && !placer->threads);
+    if (placement->hands_off || policy->layout == LAYOUT_SAFE)
+        return;
     /* Slurm counted the CPUs of -c before smt= took some away: those threads are not wanted. */
-    if (policy->smt && !policy->threads && !placer->size.exact)
+    if (policy->smt && !placer->threads && !placer->size.exact)
         threads = 0;
-    if (!threads && all_masks_known(placement))
+    if (!threads && masks_count_threads(placer))
         threads = smallest_mask(placer, policy->smt != 0);
     for (unsigned i = 0; i < placement->task_count; i++)
         placement->tasks[i].threads = threads;
@@ -61,7 +64,7 @@ static void widen(struct placer *placer)
     struct placement *placement = placer->placement;
     unsigned count;
     const struct group *groups =
-        groups_push(placer, whole_pool(placer), placement->policy->bind, &count);
+        groups_push(placer, whole_pool(placer), placer->policy->bind, &count);
 
     for (struct task *task = placement->tasks; task < placement->tasks + placement->task_count;
          task++) {
@@ -71,8 +74,8 @@ static void widen(struct placer *placer)
         task->cpus = (struct span){first.first, span_end(last) - first.first};
     }
     groups_pop(placer, count);
-    note_reason(placement->notes, "placement", "bind=%s widens the masks; the thread count stays",
-                policy_value_name(WORD_BIND, placement->policy->bind));
+    note_reason(placer->notes, "placement", "bind=%s widens the masks; the thread count stays",
+                policy_value_name(WORD_BIND, placer->policy->bind));
 }
 
 static void explain_sharing(const struct placer *placer)
@@ -80,27 +83,26 @@ static void explain_sharing(const struct placer *placer)
     struct placement *placement = placer->placement;
     unsigned tasks = placement->task_count;
     unsigned cpus = placement->usable_cpus;
-    unsigned asked = placement->policy->threads ? 0 : placement->step->cpus_per_task;
+    unsigned asked = placer->threads ? 0 : placer->step->cpus_per_task;
 
     if (tasks > cpus && tasks % cpus)
-        note_reason(placement->notes, "placement",
-                    "%u tasks outnumber %u CPUs: %u or %u share each", tasks, cpus, tasks / cpus,
-                    tasks / cpus + 1);
+        note_reason(placer->notes, "placement", "%u tasks outnumber %u CPUs: %u or %u share each",
+                    tasks, cpus, tasks / cpus, tasks / cpus + 1);
     else if (tasks > cpus)
-        note_reason(placement->notes, "placement", "%u tasks outnumber %u CPU%s: %u share each",
-                    tasks, cpus, plural(cpus), tasks / cpus);
+        note_reason(placer->notes, "placement", "%u tasks outnumber %u CPU%s: %u share each", tasks,
+                    cpus, plural(cpus), tasks / cpus);
     else if (tasks > placer->core_count)
-        note_reason(placement->notes, "placement",
+        note_reason(placer->notes, "placement",
                     "%u tasks outnumber %u core%s: they share cores, but no hardware thread", tasks,
                     placer->core_count, plural(placer->core_count));
     else
-        note_reason(placement->notes, "placement", "%u task%s %s %u core%s in %u memory domain%s",
+        note_reason(placer->notes, "placement", "%u task%s %s %u core%s in %u memory domain%s",
                     tasks, plural(tasks),
                     placer->compact ? "packed into the first of" : "spread over",
                     placer->core_count, plural(placer->core_count), placer->domain_count,
                     plural(placer->domain_count));
     if (asked > 1 && !placer->size.exact)
-        note_reason(placement->notes, "placement",
+        note_reason(placer->notes, "placement",
                     "%u CPUs a task would take %u of the %u there are, so the tasks divide those",
                     asked, asked * tasks, cpus);
 }
@@ -129,8 +131,8 @@ static void explain_idle_cores(const struct placer *placer)
     if (!idle)
         return;
     text_add_set(&list, &unused);
-    placement->notes->failed |= list.failed;
-    note_reason(placement->notes, "placement", "%u core%s idle (CPU%s %s): %s", idle,
+    placer->notes->failed |= list.failed;
+    note_reason(placer->notes, "placement", "%u core%s idle (CPU%s %s): %s", idle,
                 idle == 1 ? " is" : "s are", plural(set_count(&unused)), text_string(&list),
                 placer->size.need ? "the tasks' size needs no more"
                 : placement->gpus ? "using more would take a task out of its cache or domain, or "
@@ -148,80 +150,138 @@ static void explain_kinds(const struct placer *placer)
     for (unsigned i = 0; i < placer->core_count; i++)
         slow += placement->node->cores[placer->cores[i].core].kind == CORE_EFFICIENCY;
     if (slow && slow < placer->core_count)
-        note_reason(placement->notes, "placement",
+        note_reason(placer->notes, "placement",
                     "%u of the %u cores %s for efficiency, and slower; cores=performance leaves "
                     "such cores out",
                     slow, placer->core_count, slow == 1 ? "is" : "are");
 }
 
-static int place_off(struct placer *placer)
+/* Forgets the notes from number `count` on, which were about a placement that is given up. */
+static void drop_notes(struct notes *notes, unsigned count)
 {
-    struct placement *placement = placer->placement;
-
-    while (placer->placed < placement->task_count)
-        place_next(placer, (struct span){0, placement->usable_cpus});
-    note_reason(
-        placement->notes, "placement", "the policy is off%s: tasks run as they were launched",
-        policy_asks(placement->policy, WORD_LAYOUT) ? "" : " by default (auto turns it on)");
-    return 0;
+    while (notes->count > count)
+        free(notes->list[--notes->count].text);
 }
 
-static int place(struct placer *placer, struct libbind_error **error)
+static int place_by_size(struct placer *placer, struct libbind_error **error)
 {
-    struct placement *placement = placer->placement;
+    free(placer->placement->gpus);
+    placer->placement->gpus = NULL;
+    placer->numbered = false;
+    if (place_on_cpus(placer, error) < 0)
+        return -1;
+    explain_sharing(placer);
+    explain_kinds(placer);
+    return place_with_gpus(placer, error);
+}
 
-    if (placement->policy->layout == LAYOUT_OFF)
-        return place_off(placer);
-    if (placement->keeps_cpus) {
-        if (place_as_launched(placer, error) < 0)
-            return -1;
-        note_reason(placement->notes, "placement",
-                    "the CPU binding given at launch stands, and the rest fits round it");
-    } else {
-        if (place_on_cpus(placer, error) < 0)
-            return -1;
-        explain_sharing(placer);
-        explain_kinds(placer);
+static bool pool_holds_floor(const struct placer *placer)
+{
+    return placer->floor <= most_of(1, placer->placement->usable_cpus / placer->step->tasks);
+}
+
+/* Places the tasks as the policy says and, if that leaves one below the floor, again with the floor
+ * for their size. */
+static int place_above_floor(struct placer *placer, struct libbind_error **error)
+{
+    unsigned notes = placer->notes->count;
+    bool divides = !placer->size.need;
+
+    if (place_by_size(placer, error) < 0)
+        return -1;
+    if (!pool_holds_floor(placer) || smallest_mask(placer, true) >= placer->floor)
+        return 0;
+    drop_notes(placer->notes, notes);
+    note_reason(placer->notes, "floor",
+                "the job asked for %u CPUs or threads a task, so none has fewer CPUs",
+                placer->floor);
+    placer->threads = 0;
+    placer->size = (struct size){.need = placer->floor,
+                                 .in_cpus = true,
+                                 .exact = placer->step->cpus_per_task != 0,
+                                 .stretches = divides};
+    return place_by_size(placer, error);
+}
+
+/* Sets `kept` where the masks that it chose would harm the job. */
+static int choose_masks(struct placer *placer, struct libbind_error **error)
+{
+    if (placer->policy->by_default && !pool_holds_floor(placer)) {
+        placer->kept = KEPT_FOR_FLOOR;
+        return 0;
     }
+    if (place_above_floor(placer, error) < 0)
+        return -1;
+    count_threads(placer);
+    explain_idle_cores(placer);
+    if (placer->policy->bind != LEVEL_CORE)
+        widen(placer);
+    if (!placer->numbered && order_tasks(placer, error) < 0)
+        return -1;
+    return hold_to_packages(placer, error);
+}
+
+static int fit_round_kept_masks(struct placer *placer, struct libbind_error **error)
+{
+    keep_masks(placer);
+    if (placer->kept == KEPT_OFF)
+        return 0;
     if (place_with_gpus(placer, error) < 0)
         return -1;
     count_threads(placer);
-    if (placement->keeps_cpus)
-        return 0;
-    explain_idle_cores(placer);
-    if (placement->policy->bind != LEVEL_CORE)
-        widen(placer);
-    return placer->numbered ? 0 : order_tasks(placement, error);
+    return 0;
+}
+
+/* Fills `placement` from nothing. `placer` is a copy that holds only the inputs, and `*kept` may
+ * come back with a reason to try again and keep the masks. */
+static int attempt(struct placer placer, enum kept *kept, struct libbind_error **error)
+{
+    struct placement *placement = placer.placement;
+    int status = -1;
+
+    *placement = (struct placement){
+        .node = placer.node,
+        .tasks = calloc(placer.step->tasks, sizeof(struct task)),
+        .task_count = placer.step->tasks,
+        .keeps_cpus = *kept != KEPT_NOT,
+    };
+    if (!placement->tasks)
+        return fail_memory(error);
+    placer.kept = *kept;
+    placer.size = size_asked(&placer);
+    if (pool_build(&placer, error) == 0 && read_launched(&placer, error) == 0)
+        status = *kept ? fit_round_kept_masks(&placer, error) : choose_masks(&placer, error);
+    *kept = placer.kept;
+    free(placer.cores);
+    free(placer.stack);
+    free(placer.launched);
+    return status;
 }
 
 int place_tasks(const struct inputs *inputs, const struct placement_facts *facts,
                 struct placement *placement, struct notes *notes, struct libbind_error **error)
 {
-    *placement = (struct placement){
+    struct placer placer = {
         .node = inputs->node,
-        .tasks = calloc(inputs->step->tasks, sizeof(struct task)),
-        .task_count = inputs->step->tasks,
         .policy = inputs->policy,
         .step = inputs->step,
         .step_gpus = facts->gpus,
         .notes = notes,
-    };
-    if (!placement->tasks)
-        return fail_memory(error);
-    struct placer placer = {
         .placement = placement,
-        .size = size_asked(placement),
-        .compact = placement->policy->layout == LAYOUT_COMPACT,
+        .threads = inputs->policy->threads,
+        .compact = inputs->policy->layout == LAYOUT_COMPACT,
     };
+    enum kept kept = kept_from_the_start(inputs->policy, inputs->step);
+    unsigned earlier_notes = notes->count;
 
-    placement->keeps_cpus = placement->step->keep_cpus || placement->step->doubt ||
-                            placement->policy->layout == LAYOUT_SAFE ||
-                            placement->policy->layout == LAYOUT_OFF;
-
-    int status = pool_build(&placer, error) < 0 ? -1 : place(&placer, error);
-    free(placer.cores);
-    free(placer.stack);
-    return status;
+    placer.floor = find_floor(&placer, facts->user_threads);
+    if (attempt(placer, &kept, error) < 0)
+        return -1;
+    if (placement->keeps_cpus || !kept)
+        return 0;
+    placement_clear(placement);
+    drop_notes(notes, earlier_notes);
+    return attempt(placer, &kept, error);
 }
 
 void placement_clear(struct placement *placement)

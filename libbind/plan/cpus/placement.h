@@ -30,11 +30,6 @@ struct placement {
     bool claims_cpus; /* later steps should keep clear of the tasks' own CPUs */
     bool claims_gpus;
     struct set reserved; /* by the site: taken even from masks that are not ours */
-
-    const struct libbind_policy *policy;
-    const struct libbind_step *step;
-    const struct step_gpus *step_gpus;
-    struct notes *notes;
 };
 
 /* What placement needs beyond the inputs. */

@@ -26,8 +26,31 @@ struct size {
     enum level grain; /* a mask holds whole ones of these: cores or domains */
 };
 
+/* Why the tasks keep the masks that they were launched with. */
+enum kept {
+    KEPT_NOT,
+    KEPT_OFF,
+    KEPT_BY_USER,
+    KEPT_SAFE,
+    KEPT_IN_DOUBT,
+    KEPT_LONE_TASK,
+    KEPT_UNEQUAL_TASKS,
+    KEPT_FOR_FLOOR,
+    KEPT_FOR_PACKAGES,
+};
+
 struct placer {
+    const struct libbind_node *node;
+    const struct libbind_policy *policy;
+    const struct libbind_step *step;
+    const struct step_gpus *step_gpus;
+    struct notes *notes;
     struct placement *placement;
+    enum kept kept;
+    unsigned floor;        /* the fewest CPUs that a task should have */
+    unsigned threads;      /* the policy's, or 0 where the floor outranks them */
+    struct span *launched; /* each task's mask from the launcher, in placement.cpus; or empty */
+    unsigned gpus_bound;   /* the GPUs that the launcher has bound any task to */
     struct pool_core *cores;
     unsigned core_count;
     unsigned domain_count;
@@ -102,11 +125,45 @@ bool pack(struct placer *placer);
 /* Places all the step's tasks without regard to GPUs. */
 int place_on_cpus(struct placer *placer, struct libbind_error **error);
 
-/* Takes the masks that the user gave, as far as they are known. */
-int place_as_launched(struct placer *placer, struct libbind_error **error);
-
 /* Returns the cores, or with `in_cpus` the CPUs, in the smallest mask. */
 unsigned smallest_mask(const struct placer *placer, bool in_cpus);
+
+/* keep.c */
+
+/* Returns why the masks are kept, as far as the policy and the step alone can say. */
+enum kept kept_from_the_start(const struct libbind_policy *policy, const struct libbind_step *step);
+
+/* Returns the fewest CPUs that each task should have. */
+unsigned find_floor(const struct placer *placer, unsigned user_threads);
+
+/* Where the tasks must stay on the launcher's packages, numbers the placed tasks so that they do,
+ * or else sets `kept`. */
+int hold_to_packages(struct placer *placer, struct libbind_error **error);
+
+/* Gives the tasks the launcher's masks, traded where that is allowed, and says why. */
+void keep_masks(struct placer *placer);
+
+/* launched.c */
+
+/* Fills `launched` and `gpus_bound`. */
+int read_launched(struct placer *placer, struct libbind_error **error);
+
+/* Whether every task has a mask from the launcher, and no two of those share a CPU. */
+bool masks_are_disjoint(const struct placer *placer);
+
+/* Returns the GPUs that the launcher bound a task to, in the step's task_gpus. */
+struct span bound_gpus(const struct placer *placer, unsigned task);
+
+/* Likewise, but none for a task that was given all that its fellows have. */
+struct span own_gpus(const struct placer *placer, unsigned task);
+
+/* Counts the task's own GPUs that have a CPU of `mask` beside them. */
+unsigned count_gpus_beside(const struct placer *placer, unsigned task, struct span mask);
+
+/* trade.c */
+
+/* Has tasks swap their masks in `launched` to be beside their GPUs. Returns whether any did. */
+bool trade_masks(struct placer *placer);
 
 /* gpus.c */
 
@@ -121,4 +178,4 @@ int renumber(struct placement *placement, const unsigned *keys, unsigned limit,
              const unsigned *wanted, struct libbind_error **error);
 
 /* Numbers the tasks as order= says. */
-int order_tasks(struct placement *placement, struct libbind_error **error);
+int order_tasks(struct placer *placer, struct libbind_error **error);

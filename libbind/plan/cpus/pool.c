@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "plan/cpus/placer.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 
 unsigned level_key(const struct libbind_node *node, unsigned core, enum level level)
@@ -51,10 +52,9 @@ static void add_unreserved(const struct libbind_node *node, struct reserve reser
 /* Keeps the CPUs that are in `kept`, unless that is none. */
 static bool narrow(struct set *cpus, const struct set *kept)
 {
-    struct set both;
+    struct set both = *cpus;
 
-    for (size_t i = 0; i < COUNT_OF(both.words); i++)
-        both.words[i] = cpus->words[i] & kept->words[i];
+    set_intersect(&both, kept);
     if (set_next(&both, 0) == NONE)
         return false;
     *cpus = both;
@@ -62,10 +62,10 @@ static bool narrow(struct set *cpus, const struct set *kept)
 }
 
 /* Fills in the CPUs that a word allows, and returns false for a word that allows all. */
-static bool allowed_by(const struct placement *placement, enum word word, struct set *cpus)
+static bool allowed_by(const struct placer *placer, enum word word, struct set *cpus)
 {
-    const struct libbind_policy *policy = placement->policy;
-    const struct libbind_node *node = placement->node;
+    const struct libbind_policy *policy = placer->policy;
+    const struct libbind_node *node = placer->node;
     enum core_kind kind = policy->cores == CORES_EFFICIENCY ? CORE_EFFICIENCY : CORE_PERFORMANCE;
 
     if (!policy_gives(policy, word) || (word == WORD_CORES && policy->cores == CORES_ALL))
@@ -102,23 +102,54 @@ static void add_local_nodes(struct text *text, const struct libbind_node *node,
     text_add_set(text, &nodes);
 }
 
-static int refuse_word(const struct placement *placement, enum word word, const struct set *cpus,
+static int refuse_word(const struct placer *placer, enum word word, const struct set *cpus,
                        struct libbind_error **error)
 {
     struct text text = {0};
 
-    text_add_word(&text, placement->policy, word);
+    text_add_word(&text, placer->policy, word);
     text_add(&text, " leaves the step no CPU: it has CPU%s ", plural(set_count(cpus)));
     text_add_set(&text, cpus);
     if (word == WORD_NUMA)
-        add_local_nodes(&text, placement->node, cpus);
+        add_local_nodes(&text, placer->node, cpus);
     text_add(&text, ". Leave the word out%s",
-             set_count(cpus) < placement->node->cpu_count ? ", or give the step more of the node"
-                                                          : "");
+             set_count(cpus) < placer->node->cpu_count ? ", or give the step more of the node"
+                                                       : "");
     return fail_text(error, LIBBIND_ERROR_UNMET, &text);
 }
 
-static int narrow_by_policy(struct placement *placement, struct set *cpus,
+/* Counts the CPUs of a set, but at most `most` on each core. */
+static unsigned count_cpus(const struct libbind_node *node, const struct set *cpus, unsigned most)
+{
+    unsigned count = 0;
+
+    for (const struct core *core = node->cores; core < node->cores + node->core_count; core++) {
+        unsigned held = 0;
+
+        for (unsigned i = core->cpus.first; held < most && i < span_end(core->cpus); i++)
+            held += set_has(cpus, node->cpus[i].os);
+        count += held;
+    }
+    return count;
+}
+
+/* Warns where the cores that a site reserves are those that the step lacks. */
+static void warn_of_reserve(const struct placer *placer, const struct set *before,
+                            const struct set *after)
+{
+    const struct libbind_step *step = placer->step;
+    unsigned most = step->threads_per_core ? step->threads_per_core : NONE;
+    uint64_t need = (uint64_t)step->tasks * most_of(step->cpus_per_task, placer->floor);
+    unsigned left = count_cpus(placer->node, after, most);
+
+    if (need > left && need <= count_cpus(placer->node, before, most))
+        note_warning(placer->notes, "reserve-overcommits",
+                     "the site's reserved cores leave %u CPU%s where the step needs %u; ask for "
+                     "more CPUs, or run fewer tasks or threads a node",
+                     left, plural(left), (unsigned)need);
+}
+
+static int narrow_by_policy(const struct placer *placer, struct set *cpus,
                             struct libbind_error **error)
 {
     static const enum word words[] = {WORD_CPUS, WORD_NUMA, WORD_CORES, WORD_RESERVE};
@@ -127,36 +158,39 @@ static int narrow_by_policy(struct placement *placement, struct set *cpus,
         struct set kept = {0};
         struct text word = {0};
 
-        if (!allowed_by(placement, words[i], &kept))
+        if (!allowed_by(placer, words[i], &kept))
             continue;
 
-        unsigned before = set_count(cpus);
+        struct set before = *cpus;
         if (!narrow(cpus, &kept))
-            return refuse_word(placement, words[i], cpus, error);
-        text_add_word(&word, placement->policy, words[i]);
-        placement->notes->failed |= word.failed;
-        note_reason(placement->notes, "cpus-narrowed", "%s leaves %u of %u CPUs",
-                    text_string(&word), set_count(cpus), before);
+            return refuse_word(placer, words[i], cpus, error);
+        if (words[i] == WORD_RESERVE && !policy_asks(placer->policy, WORD_RESERVE))
+            warn_of_reserve(placer, &before, cpus);
+        text_add_word(&word, placer->policy, words[i]);
+        placer->notes->failed |= word.failed;
+        note_reason(placer->notes, "cpus-narrowed", "%s leaves %u of %u CPUs", text_string(&word),
+                    set_count(cpus), set_count(&before));
         text_clear(&word);
     }
     return 0;
 }
 
-static void narrow_by_site(struct placement *placement, const struct set *all, struct set *cpus)
+static void narrow_by_site(struct placer *placer, const struct set *all, struct set *cpus)
 {
     struct set kept = {0};
-    unsigned before = set_count(cpus);
+    struct set before = *cpus;
 
-    add_unreserved(placement->node, placement->step->reserve, &kept);
+    add_unreserved(placer->node, placer->step->reserve, &kept);
     if (!narrow(cpus, &kept)) {
-        note_warning(placement->notes, "cpus-narrowed",
+        note_warning(placer->notes, "only-reserved-cores",
                      "the step has only cores that the site reserves, so it runs on them");
         return;
     }
-    for (size_t i = 0; i < COUNT_OF(kept.words); i++)
-        placement->reserved.words[i] = all->words[i] & ~kept.words[i];
-    note_reason(placement->notes, "cpus-narrowed", "the site's reserved cores leave %u of %u CPUs",
-                set_count(cpus), before);
+    placer->placement->reserved = *all;
+    set_remove(&placer->placement->reserved, &kept);
+    warn_of_reserve(placer, &before, cpus);
+    note_reason(placer->notes, "cpus-narrowed", "the site's reserved cores leave %u of %u CPUs",
+                set_count(cpus), set_count(&before));
 }
 
 static int refuse_step(const struct libbind_step *step, const struct set *all,
@@ -189,13 +223,12 @@ static struct span take_cpus(struct placement *placement, unsigned core, const s
 static void fill(struct placer *placer, const struct set *cpus)
 {
     struct placement *placement = placer->placement;
-    unsigned most =
-        placement->policy->smt && !placement->keeps_cpus ? placement->policy->smt : NONE;
+    unsigned most = placer->policy->smt && !placement->keeps_cpus ? placer->policy->smt : NONE;
     struct set domains = {0};
 
-    if (placement->step->threads_per_core && placement->step->threads_per_core < most &&
+    if (placer->step->threads_per_core && placer->step->threads_per_core < most &&
         !placement->keeps_cpus)
-        most = placement->step->threads_per_core;
+        most = placer->step->threads_per_core;
     for (unsigned core = 0; core < placement->node->core_count; core++) {
         struct span taken = take_cpus(placement, core, cpus, most);
 
@@ -207,25 +240,11 @@ static void fill(struct placer *placer, const struct set *cpus)
     placer->domain_count = set_count(&domains);
 }
 
-static unsigned count_cores(const struct libbind_node *node, const struct set *cpus)
-{
-    unsigned count = 0;
-    unsigned last = NONE;
-
-    for (unsigned i = 0; i < node->cpu_count; i++) {
-        if (node->cpus[i].core != last && set_has(cpus, node->cpus[i].os)) {
-            last = node->cpus[i].core;
-            count++;
-        }
-    }
-    return count;
-}
-
 int pool_build(struct placer *placer, struct libbind_error **error)
 {
     struct placement *placement = placer->placement;
     const struct libbind_node *node = placement->node;
-    const struct libbind_step *step = placement->step;
+    const struct libbind_step *step = placer->step;
     struct set all = {0};
 
     add_cores(node, (struct span){0, node->core_count}, &all);
@@ -233,16 +252,14 @@ int pool_build(struct placer *placer, struct libbind_error **error)
     struct set cpus = all;
     if (step->has_cpus && !narrow(&cpus, &step->cpus))
         return refuse_step(step, &all, error);
-    placement->step_cores = count_cores(node, &cpus);
+    placement->step_cores = count_cpus(node, &cpus, 1);
     if (step->reserve.cores)
-        narrow_by_site(placement, &all, &cpus);
-    if (!placement->keeps_cpus && narrow_by_policy(placement, &cpus, error) < 0)
+        narrow_by_site(placer, &all, &cpus);
+    if (!placement->keeps_cpus && narrow_by_policy(placer, &cpus, error) < 0)
         return -1;
 
-    size_t listed = 0;
-    for (unsigned task = 0; step->task_cpus.spans && task < step->tasks; task++)
-        listed += step->task_cpus.spans[task].count;
-    placement->cpus = reallocarray(NULL, node->cpu_count + listed, sizeof *placement->cpus);
+    placement->cpus =
+        reallocarray(NULL, node->cpu_count + step->task_cpus.count, sizeof *placement->cpus);
     placer->cores = reallocarray(NULL, placement->step_cores, sizeof *placer->cores);
     placer->stack = reallocarray(NULL, placement->step_cores, GROUP_DEPTH * sizeof *placer->stack);
     if (!placement->cpus || !placer->cores || !placer->stack)

@@ -5,7 +5,6 @@
 
 /* Core N has CPUs 2N and 2N+1. */
 #define TWO_BY_FOUR "pack:2 [numa] l3:2 core:2 pu:2"
-#define ASSERT_CPUS(expected, ...) assert_plans(REQUEST(__VA_ARGS__), LIBBIND_TASK_CPUS, expected)
 #define ASSERT_NODES(expected, ...)                                                                \
     assert_plans(REQUEST(__VA_ARGS__), LIBBIND_TASK_MEMORY_NODES, expected)
 

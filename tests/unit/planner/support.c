@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "base/text.h"
+#include "input/policy/policy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +15,41 @@ static struct libbind_node *load(const char *topology)
     text_clear(&path);
     assert_non_null(node);
     return node;
+}
+
+static int set_mask(struct libbind_step *step, unsigned task, const char *list,
+                    struct libbind_error **error)
+{
+    struct set mask;
+
+    return set_parse(&mask, list, MAX_CPUS, "mask", error) ||
+           libbind_step_set_task_mask(step, task, &mask, sizeof mask, error);
+}
+
+static void set_for_each_task(struct libbind_step *step, const char *lists,
+                              int (*set)(struct libbind_step *, unsigned, const char *,
+                                         struct libbind_error **))
+{
+    char *copy = lists ? strdup(lists) : NULL;
+    unsigned task = 0;
+
+    for (char *rest = copy; rest;)
+        assert_int_equal(set(step, task++, strsep(&rest, " "), NULL), 0);
+    free(copy);
+}
+
+static void describe_launch(struct libbind_step *step, const struct request *request)
+{
+    const char *kept_by = request->kept_by && *request->kept_by ? request->kept_by : NULL;
+
+    assert_false(
+        libbind_step_set_text(step, LIBBIND_STEP_DOUBT, request->doubt, NULL) ||
+        libbind_step_set_text(step, LIBBIND_STEP_KEPT_BY, kept_by, NULL) ||
+        libbind_step_set_number(step, LIBBIND_STEP_KEEP_CPUS, request->kept_by != NULL, NULL) ||
+        libbind_step_set_number(step, LIBBIND_STEP_JOB_CPUS, request->job_cpus, NULL) ||
+        libbind_step_set_number(step, LIBBIND_STEP_CPUS_PER_GPU, request->cpus_per_gpu, NULL));
+    set_for_each_task(step, request->masks, set_mask);
+    set_for_each_task(step, request->gpus, libbind_step_set_task_gpus);
 }
 
 struct planned plan_request(struct request request)
@@ -33,6 +68,8 @@ struct planned plan_request(struct request request)
         libbind_step_set_number(step, LIBBIND_STEP_THREADS_PER_CORE, request.threads_per_core,
                                 NULL) ||
         libbind_step_set_environment(step, request.environment, NULL));
+    describe_launch(step, &request);
+    policy->by_default = request.by_default;
     if (request.adjust)
         request.adjust(step);
     planned.plan = libbind_plan_new(planned.node, policy, step, &planned.error);
