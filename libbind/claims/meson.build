@@ -1,5 +1,7 @@
 libbind_sources += files(
   'claims.c',
+  'entries.c',
+  'holders.c',
   'ledger.c',
   'record.c',
 )

@@ -1,8 +1,9 @@
-/* A stored claim. Numbers are decimal, and there is a line for each place:
+/* A stored claim. Format 1 is the first line and a line for each holding, in decimal:
  *
- *     claim FORMAT USER KEY POOLED PLACES NAME
- *     place UNIT GROUP SIZE SLOTS OUTSIDE
- */
+ *     claim FORMAT USER KEY POOLED HOLDINGS NAME
+ *     place UNIT NUMBER WAYS SLOTS OUTSIDE
+ *
+ * Lines of the form TYPE VALUE may follow, and a reader skips the types that it does not know. */
 #include "claims/claims.h"
 
 #include "base/error.h"
@@ -14,7 +15,16 @@
 
 enum {
     FORMAT = 1,
-    SHORTEST_PLACE = sizeof "place 0 0 0 0 0",
+    SHORTEST_HOLDING = sizeof "place 0 0 0 0 0",
+};
+
+static const struct {
+    const char *type;
+    unsigned limit; /* of its numbers; 0 for a list of names */
+} lists[CLAIM_LISTS] = {
+    [CLAIM_CPUS] = {"cpus", MAX_CPUS},
+    [CLAIM_GPUS] = {"gpus", MAX_GPUS},
+    [CLAIM_BESIDE] = {"beside", 0},
 };
 
 struct reader {
@@ -23,16 +33,23 @@ struct reader {
     bool failed;
 };
 
-void record_encode(const struct claim *claim, struct text *record)
+void record_encode_contexts(const struct claim *claim, struct text *record)
 {
     text_add(record, "claim %d %u %" PRIu64 " %d %u %s\n", FORMAT, claim->user, claim->key,
-             claim->pooled, claim->place_count, claim->name);
-    for (unsigned i = 0; i < claim->place_count; i++) {
-        const struct place *place = &claim->places[i];
+             claim->pooled, claim->holding_count, claim->name);
+    for (unsigned i = 0; i < claim->holding_count; i++) {
+        const struct holding *holding = &claim->holdings[i];
 
-        text_add(record, "place %u %u %u %u %u\n", place->unit, place->group, place->size,
-                 place->slots, place->outside);
+        text_add(record, "place %u %u %u %u %u\n", holding->unit, holding->number, holding->ways,
+                 holding->slots, holding->outside);
     }
+}
+
+void record_encode_lists(const struct claim *claim, struct text *record)
+{
+    for (unsigned i = 0; i < CLAIM_LISTS; i++)
+        if (claim->lists[i])
+            text_add(record, "%s %s\n", lists[i].type, claim->lists[i]);
 }
 
 static void expect(struct reader *reader, const char *text)
@@ -61,34 +78,59 @@ static uint64_t read_number(struct reader *reader, uint64_t most)
     return reader->failed ? 0 : number;
 }
 
-static char *read_name(struct reader *reader)
+static char *read_rest_of_line(struct reader *reader)
 {
-    expect(reader, " ");
     const char *first = reader->next;
     while (reader->next < reader->end && *reader->next != '\n')
         reader->next++;
 
-    char *name = strndup(first, (size_t)(reader->next - first));
-    if (name)
-        make_printable(name);
+    char *rest = strndup(first, (size_t)(reader->next - first));
+    if (rest)
+        make_printable(rest);
     expect(reader, "\n");
-    return name;
+    return rest;
 }
 
-static void read_place(struct reader *reader, struct place *place)
+static void read_holding(struct reader *reader, struct holding *holding)
 {
     expect(reader, "place");
-    place->unit = (unsigned)read_number(reader, MAX_UNITS - 1);
-    place->group = (unsigned)read_number(reader, MAX_CONTEXTS);
-    place->size = (unsigned)read_number(reader, MAX_GROUP_SIZE);
-    place->slots = (unsigned)read_number(reader, place->size ? place->size : MAX_CONTEXTS);
-    place->outside = (unsigned)read_number(reader, MAX_CONTEXTS);
+    holding->unit = (unsigned)read_number(reader, MAX_UNITS - 1);
+    holding->number = (unsigned)read_number(reader, MAX_CONTEXTS);
+    holding->ways = (unsigned)read_number(reader, MAX_GROUP_SIZE);
+    holding->slots = (unsigned)read_number(reader, holding->ways ? holding->ways : MAX_CONTEXTS);
+    holding->outside = (unsigned)read_number(reader, MAX_CONTEXTS);
     expect(reader, "\n");
+}
+
+static int read_typed_line(struct reader *reader, struct claim *claim)
+{
+    char *line = read_rest_of_line(reader);
+    char *value = line;
+    int result = 0;
+    struct set set;
+
+    if (!line)
+        return -1;
+
+    const char *type = strsep(&value, " ");
+    if (strcmp(type, "place") == 0)
+        reader->failed = true;
+    for (unsigned i = 0; value && i < CLAIM_LISTS; i++) {
+        if (strcmp(type, lists[i].type) != 0)
+            continue;
+        if (claim->lists[i] ||
+            (lists[i].limit && set_parse(&set, value, lists[i].limit, type, NULL) < 0))
+            reader->failed = true;
+        else if (!(claim->lists[i] = strdup(value)))
+            result = -1;
+    }
+    free(line);
+    return result;
 }
 
 static int read_claim(struct reader *reader, struct claim *claim, struct libbind_error **error)
 {
-    size_t most_places = (size_t)(reader->end - reader->next) / SHORTEST_PLACE;
+    size_t most_holdings = (size_t)(reader->end - reader->next) / SHORTEST_HOLDING;
 
     expect(reader, "claim");
     uint64_t format = read_number(reader, UINT32_MAX);
@@ -98,16 +140,18 @@ static int read_claim(struct reader *reader, struct claim *claim, struct libbind
     claim->user = (uid_t)read_number(reader, UINT32_MAX);
     claim->key = read_number(reader, UINT64_MAX);
     claim->pooled = read_number(reader, 1);
-    claim->place_count = (unsigned)read_number(reader, most_places);
-    claim->name = read_name(reader);
-    claim->places = calloc(claim->place_count + 1, sizeof *claim->places);
-    if (!claim->name || !claim->places)
+    claim->holding_count = (unsigned)read_number(reader, most_holdings);
+    expect(reader, " ");
+    claim->name = read_rest_of_line(reader);
+    claim->holdings = calloc(claim->holding_count + 1, sizeof *claim->holdings);
+    if (!claim->name || !claim->holdings)
         return fail_memory(error);
-    for (unsigned i = 0; i < claim->place_count; i++)
-        read_place(reader, &claim->places[i]);
-    if (reader->failed || reader->next != reader->end)
-        return fail(error, LIBBIND_ERROR_INVALID, "it is damaged");
-    return 0;
+    for (unsigned i = 0; i < claim->holding_count; i++)
+        read_holding(reader, &claim->holdings[i]);
+    while (!reader->failed && reader->next < reader->end)
+        if (read_typed_line(reader, claim) < 0)
+            return fail_memory(error);
+    return reader->failed ? fail(error, LIBBIND_ERROR_INVALID, "it is damaged") : 0;
 }
 
 int record_decode(const char *record, size_t length, struct claim *claim,
@@ -122,4 +166,44 @@ int record_decode(const char *record, size_t length, struct claim *claim,
         return 0;
     claim_clear(claim);
     return -1;
+}
+
+/* The line "free N..." with a number for each unit, and then a form feed before each record. */
+void ledger_snapshot_encode(const struct libbind_node *node, const struct libbind_claims *claims,
+                            struct text *snapshot)
+{
+    text_add(snapshot, "free");
+    for (unsigned unit = 0; unit < node->unit_count; unit++)
+        text_add(snapshot, " %u", node->units[unit].free_contexts);
+    text_add(snapshot, "\n");
+    for (unsigned i = 0; i < claims->count; i++) {
+        text_add(snapshot, "\f");
+        record_encode_contexts(&claims->claims[i], snapshot);
+        record_encode_lists(&claims->claims[i], snapshot);
+    }
+}
+
+int ledger_snapshot_decode(const char *snapshot, struct libbind_node *node,
+                           struct libbind_claims *claims, struct libbind_error **error)
+{
+    struct reader reader = {snapshot, snapshot + strlen(snapshot), false};
+
+    expect(&reader, "free");
+    for (unsigned unit = 0; *reader.next == ' '; unit++) {
+        unsigned count = (unsigned)read_number(&reader, MAX_CONTEXTS);
+
+        if (unit < node->unit_count && !reader.failed)
+            node->units[unit].free_contexts = count;
+    }
+    if (reader.failed)
+        return fail(error, LIBBIND_ERROR_INVALID, "what the launch's first task found is damaged");
+    for (const char *record = snapshot; (record = strchr(record, '\f'));) {
+        struct claim claim;
+
+        record++;
+        if (record_decode(record, strcspn(record, "\f"), &claim, error) < 0 ||
+            claims_add(claims, &claim, error) < 0)
+            return -1;
+    }
+    return 0;
 }

@@ -12,10 +12,11 @@ const char *libbind_version(void)
     return LIBBIND_VERSION;
 }
 
-static int run_stages(struct libbind_plan *plan, struct libbind_error **error)
+static int run_stages(struct libbind_plan *plan, const struct loads *loads,
+                      struct libbind_error **error)
 {
     struct inputs inputs = {plan->node, &plan->policy, plan->step};
-    struct placement_facts facts = {&plan->gpus, NULL, openmp_user_threads(plan->step)};
+    struct placement_facts facts = {&plan->gpus, loads, openmp_user_threads(plan->step)};
     struct notes *notes = &plan->notes;
     bool on = plan->policy.layout != LAYOUT_OFF;
 
@@ -41,6 +42,7 @@ struct libbind_plan *plan_make(const struct libbind_node *node, const struct lib
                                struct libbind_error **error)
 {
     struct libbind_plan *plan = calloc(1, sizeof *plan);
+    struct loads *loads = NULL;
 
     if (!plan) {
         fail_memory(error);
@@ -52,11 +54,11 @@ struct libbind_plan *plan_make(const struct libbind_node *node, const struct lib
     plan->policy = policy ? *policy : default_policy;
     if (plan->policy.layout == LAYOUT_SAFE)
         policy_reduce_to_safe(&plan->policy);
-    if (run_stages(plan, error) < 0) {
+    if (claims_count_loads(claims, step, &loads, error) < 0 || run_stages(plan, loads, error) < 0) {
         libbind_plan_free(plan);
-        return NULL;
+        plan = NULL;
     }
-    plan->claims = NULL;
+    free(loads);
     return plan;
 }
 

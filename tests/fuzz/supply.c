@@ -25,12 +25,14 @@ static void require_round_trip(const struct claim *claim)
     struct text record = {0};
     struct claim again;
 
-    record_encode(claim, &record);
+    record_encode_contexts(claim, &record);
+    record_encode_lists(claim, &record);
     REQUIRE(record_decode(record.data, record.length, &again, NULL) == 0);
     REQUIRE(strcmp(again.name, claim->name) == 0 && again.user == claim->user &&
             again.key == claim->key && again.pooled == claim->pooled &&
-            again.place_count == claim->place_count &&
-            memcmp(again.places, claim->places, claim->place_count * sizeof *claim->places) == 0);
+            again.holding_count == claim->holding_count &&
+            memcmp(again.holdings, claim->holdings,
+                   claim->holding_count * sizeof *claim->holdings) == 0);
     claim_clear(&again);
     text_clear(&record);
 }

@@ -121,7 +121,7 @@ void fabric_free(struct fabric_plan *fabric)
     if (!fabric)
         return;
     claim_clear(&fabric->claim);
-    free(fabric->places);
+    free(fabric->holdings);
     free(fabric->seats);
     free(fabric->supplies);
     free(fabric);
@@ -133,6 +133,9 @@ static void fabric_variables(const struct libbind_plan *plan, unsigned task,
     const struct fabric_plan *fabric = plan->fabric;
 
     if (!fabric)
+        return;
+    if (plan->policy.layout == LAYOUT_SAFE && !fabric->declared && fabric->size <= 1 &&
+        (!fabric->seats || plan->placement.task_count <= fabric->supplies[0].room))
         return;
     if (fabric->seats && !fabric->demand.any_unit)
         variables_offer(variables, fabric->runtime->unit_variable, "%u",

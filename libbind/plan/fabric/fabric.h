@@ -59,8 +59,8 @@ struct supply {
 
     /* The step's part */
     unsigned tasks;
-    unsigned size;      /* of its largest group */
-    struct span places; /* in fabric_plan.places */
+    unsigned size;        /* of its largest group */
+    struct span holdings; /* in fabric_plan.holdings */
 };
 
 struct seat {
@@ -83,9 +83,9 @@ struct fabric_plan {
     unsigned size;      /* the most endpoints on a context */
     bool fills_groups;  /* each is filled to `size`, even where there is room to share less */
     struct seat *seats; /* for each task; NULL where the step is not budgeted */
-    struct place *places;
-    unsigned place_count;
-    struct claim claim; /* has no places unless the step declares */
+    struct holding *holdings;
+    unsigned holding_count;
+    struct claim claim; /* has no holdings unless the step declares */
 };
 
 static inline unsigned long long divide_up(unsigned long long a, unsigned b)
@@ -115,7 +115,7 @@ unsigned budget_largest_size(const struct fabric_plan *fabric);
 /* Returns the tasks that fit, short of sharing that is unsafe and that nobody asked for. */
 unsigned budget_most_tasks(const struct libbind_plan *plan);
 
-/* groups.c: the places, the ranks that lead to them, and the claim. */
+/* groups.c: the holdings, the ranks that lead to them, and the claim. */
 int groups_form(const struct libbind_plan *plan, struct libbind_error **error);
 
 /* notes.c */

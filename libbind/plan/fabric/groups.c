@@ -11,12 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_place(struct fabric_plan *fabric, struct supply *supply, unsigned group,
-                      unsigned size, unsigned slots)
+static void add_holding(struct fabric_plan *fabric, struct supply *supply, unsigned group,
+                        unsigned size, unsigned slots)
 {
-    fabric->places[fabric->place_count++] =
-        (struct place){.unit = supply->unit, .group = group, .size = size, .slots = slots};
-    supply->places.count++;
+    fabric->holdings[fabric->holding_count++] =
+        (struct holding){.unit = supply->unit, .number = group, .ways = size, .slots = slots};
+    supply->holdings.count++;
     supply->size = most_of(supply->size, size);
 }
 
@@ -26,14 +26,14 @@ static unsigned join_groups(const struct libbind_plan *plan, struct supply *supp
     const struct libbind_claims *claims = plan->claims;
 
     for (unsigned i = 0; claims && i < claims->promise_count && slots > 0; i++) {
-        const struct place *place = &claims->promises[i].place;
+        const struct holding *holding = &claims->promises[i].holding;
 
-        if (place->unit != supply->unit || place->size != plan->fabric->size ||
-            place->group >= supply->modulus || !may_join(plan, &claims->promises[i]))
+        if (holding->unit != supply->unit || holding->ways != plan->fabric->size ||
+            holding->number >= supply->modulus || !may_join(plan, &claims->promises[i]))
             continue;
 
-        unsigned joined = least_of(slots, place->size - place->slots);
-        add_place(plan->fabric, supply, place->group, place->size, joined);
+        unsigned joined = least_of(slots, holding->ways - holding->slots);
+        add_holding(plan->fabric, supply, holding->number, holding->ways, joined);
         slots -= joined;
     }
     return slots;
@@ -56,18 +56,18 @@ static void open_groups(struct fabric_plan *fabric, struct supply *supply, unsig
 
         while (set_has(&supply->taken, group))
             group++;
-        add_place(fabric, supply, group, size ? size : members, members);
+        add_holding(fabric, supply, group, size ? size : members, members);
     }
 }
 
-static void find_places(const struct libbind_plan *plan, struct supply *supply)
+static void find_holdings(const struct libbind_plan *plan, struct supply *supply)
 {
     struct fabric_plan *fabric = plan->fabric;
     unsigned slots = supply->tasks * fabric->demand.endpoints;
 
-    supply->places.first = fabric->place_count;
+    supply->holdings.first = fabric->holding_count;
     if (slots > 0 && fabric->size == 1) {
-        add_place(fabric, supply, 0, 0, slots);
+        add_holding(fabric, supply, 0, 0, slots);
         return;
     }
     slots = join_groups(plan, supply, slots);
@@ -82,8 +82,8 @@ static bool plain_ranks_serve(const struct fabric_plan *fabric, const struct sup
     if (fabric->pooled || set_next(&supply->taken, 0) != NONE)
         return false;
     /* The user's limit on contexts cannot be lowered. */
-    return !demand->most_groups || demand->group_size || supply->places.count == supply->modulus ||
-           supply->places.count == supply->tasks;
+    return !demand->most_groups || demand->group_size ||
+           supply->holdings.count == supply->modulus || supply->holdings.count == supply->tasks;
 }
 
 /* Each group is then exactly as large as its members. */
@@ -93,42 +93,43 @@ static void number_plainly(const struct libbind_plan *plan, unsigned index)
     struct supply *supply = &fabric->supplies[index];
     unsigned rank = 0;
 
-    supply->modulus = supply->places.count;
+    supply->modulus = supply->holdings.count;
     supply->size = (unsigned)divide_up(supply->tasks, supply->modulus);
-    for (unsigned i = supply->places.first; i < span_end(supply->places); i++)
-        fabric->places[i].size = fabric->places[i].slots;
+    for (unsigned i = supply->holdings.first; i < span_end(supply->holdings); i++)
+        fabric->holdings[i].ways = fabric->holdings[i].slots;
     for (unsigned task = 0; task < plan->placement.task_count; task++)
         if (fabric->seats[task].supply == index)
             fabric->seats[task] = (struct seat){index, rank++, supply->tasks};
 }
 
-/* Tasks are dealt round the places, and the modulus is the least that serves, so that a step with
+/* Tasks are dealt round the holdings, and the modulus is the least that serves, so that a step with
  * the first groups to itself has the ranks 0, 1, 2, ... that other readers expect. */
-static void number_by_place(const struct libbind_plan *plan, unsigned index)
+static void number_by_holding(const struct libbind_plan *plan, unsigned index)
 {
     struct fabric_plan *fabric = plan->fabric;
     struct supply *supply = &fabric->supplies[index];
-    const struct place *places = &fabric->places[supply->places.first];
+    const struct holding *holdings = &fabric->holdings[supply->holdings.first];
     unsigned groups = 0;
     unsigned task = 0;
 
-    for (unsigned i = 0; i < supply->places.count; i++)
-        groups = most_of(groups, places[i].group + 1);
+    for (unsigned i = 0; i < supply->holdings.count; i++)
+        groups = most_of(groups, holdings[i].number + 1);
     if (!fabric->demand.most_groups)
         supply->modulus = groups;
     for (unsigned slot = 0; slot < supply->size; slot++) {
-        for (const struct place *place = places; place < places + supply->places.count; place++) {
-            if (slot >= place->slots)
+        for (const struct holding *holding = holdings; holding < holdings + supply->holdings.count;
+             holding++) {
+            if (slot >= holding->slots)
                 continue;
             while (fabric->seats[task].supply != index)
                 task++;
-            fabric->seats[task++] = (struct seat){index, place->group + slot * supply->modulus,
-                                                  place->size * supply->modulus};
+            fabric->seats[task++] = (struct seat){index, holding->number + slot * supply->modulus,
+                                                  holding->ways * supply->modulus};
         }
     }
 }
 
-/* A place that stands for several units is claimed on each. */
+/* A holding that stands for several units is claimed on each. */
 static int make_claim(const struct libbind_plan *plan, struct libbind_error **error)
 {
     struct fabric_plan *fabric = plan->fabric;
@@ -138,56 +139,56 @@ static int make_claim(const struct libbind_plan *plan, struct libbind_error **er
     claim->user = plan->step->user;
     claim->pooled = fabric->pooled;
     claim->name = strdup(plan->step->name ? plan->step->name : "unnamed");
-    claim->places = calloc(copies * fabric->place_count, sizeof *claim->places);
-    if (!claim->name || !claim->places)
+    claim->holdings = calloc(copies * fabric->holding_count, sizeof *claim->holdings);
+    if (!claim->name || !claim->holdings)
         return fail_memory(error);
     make_printable(claim->name);
     for (unsigned unit = 0; (unit = set_next(&fabric->units, unit)) != NONE; unit++) {
         unsigned outside = unit_proven_outside(plan, unit);
 
-        for (unsigned i = 0; i < fabric->place_count; i++) {
-            struct place place = fabric->places[i];
+        for (unsigned i = 0; i < fabric->holding_count; i++) {
+            struct holding holding = fabric->holdings[i];
 
-            if (place.unit != unit && place.unit != NONE)
+            if (holding.unit != unit && holding.unit != NONE)
                 continue;
-            place.unit = unit;
-            place.outside = outside;
-            claim->places[claim->place_count++] = place;
+            holding.unit = unit;
+            holding.outside = outside;
+            claim->holdings[claim->holding_count++] = holding;
         }
     }
     return 0;
 }
 
-static size_t most_places(const struct libbind_plan *plan)
+static size_t most_holdings(const struct libbind_plan *plan)
 {
     const struct fabric_plan *fabric = plan->fabric;
     size_t slots = (size_t)plan->placement.task_count * fabric->demand.endpoints;
-    size_t places = plan->claims ? plan->claims->promise_count : 0;
+    size_t holdings = plan->claims ? plan->claims->promise_count : 0;
 
     if (fabric->size == 1)
         return fabric->supply_count;
     for (unsigned i = 0; i < fabric->supply_count; i++)
-        places += fabric->supplies[i].group_room;
-    return places < slots ? places : slots;
+        holdings += fabric->supplies[i].group_room;
+    return holdings < slots ? holdings : slots;
 }
 
 int groups_form(const struct libbind_plan *plan, struct libbind_error **error)
 {
     struct fabric_plan *fabric = plan->fabric;
 
-    fabric->places = calloc(most_places(plan) + 1, sizeof *fabric->places);
-    if (!fabric->places)
+    fabric->holdings = calloc(most_holdings(plan) + 1, sizeof *fabric->holdings);
+    if (!fabric->holdings)
         return fail_memory(error);
     for (unsigned i = 0; i < fabric->supply_count; i++) {
         struct supply *supply = &fabric->supplies[i];
 
-        find_places(plan, supply);
+        find_holdings(plan, supply);
         if (supply->tasks == 0 || fabric->size == 1 || fabric->runtime->shares_by_endpoint)
             continue;
         if (plain_ranks_serve(fabric, supply))
             number_plainly(plan, i);
         else
-            number_by_place(plan, i);
+            number_by_holding(plan, i);
     }
     return fabric->declared && plan->node->contexts_known ? make_claim(plan, error) : 0;
 }

@@ -18,8 +18,8 @@ static void note_supply(struct libbind_plan *plan, const struct supply *supply)
     struct text text = {0};
     unsigned contexts = 0;
 
-    for (unsigned i = supply->places.first; i < span_end(supply->places); i++)
-        contexts += place_contexts(&fabric->places[i]);
+    for (unsigned i = supply->holdings.first; i < span_end(supply->holdings); i++)
+        contexts += holding_contexts(&fabric->holdings[i]);
     add_units(&text, plan, supply);
     text_add(&text, ": %u task%s on %u context%s", supply->tasks, plural(supply->tasks), contexts,
              plural(contexts));

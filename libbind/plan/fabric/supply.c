@@ -38,8 +38,8 @@ static unsigned in_use(const struct unit *unit)
 /* A launcher inside a step plans within what that step was promised. */
 static bool is_to_others(const struct libbind_plan *plan, const struct promise *promise)
 {
-    return plan->claims->others_only || promise->joint || !plan->step->name ||
-           strcmp(promise->claim->name, plan->step->name) != 0;
+    return plan->claims->others_only || promise->joint ||
+           !claim_encloses(promise->claim, plan->step);
 }
 
 static unsigned promised(const struct libbind_plan *plan, unsigned unit)
@@ -49,8 +49,8 @@ static unsigned promised(const struct libbind_plan *plan, unsigned unit)
     for (unsigned i = 0; plan->claims && i < plan->claims->promise_count; i++) {
         const struct promise *promise = &plan->claims->promises[i];
 
-        if (promise->place.unit == unit && is_to_others(plan, promise))
-            contexts += place_contexts(&promise->place);
+        if (promise->holding.unit == unit && is_to_others(plan, promise))
+            contexts += holding_contexts(&promise->holding);
     }
     return contexts;
 }
@@ -71,7 +71,7 @@ static bool has_same_key(const struct libbind_plan *plan, const struct promise *
 bool may_join(const struct libbind_plan *plan, const struct promise *promise)
 {
     return plan->fabric->pooled && promise->claim->pooled && has_same_key(plan, promise) &&
-           promise->place.slots < promise->place.size;
+           promise->holding.slots < promise->holding.ways;
 }
 
 /* The driver does not say who holds a context. A claim that is not yet open would hide as many
@@ -81,8 +81,8 @@ static unsigned count_outside(const struct libbind_plan *plan, unsigned unit)
     unsigned outside = unit_proven_outside(plan, unit);
 
     for (unsigned i = 0; plan->claims && i < plan->claims->promise_count; i++)
-        if (plan->claims->promises[i].place.unit == unit)
-            outside = most_of(outside, plan->claims->promises[i].place.outside);
+        if (plan->claims->promises[i].holding.unit == unit)
+            outside = most_of(outside, plan->claims->promises[i].holding.outside);
     return least_of(outside, in_use(&plan->node->units[unit]));
 }
 
@@ -104,14 +104,14 @@ static void add_unit(const struct libbind_plan *plan, unsigned unit, struct supp
     supply->modulus = least_of(supply->modulus, least_of(contexts, MAX_CPUS));
     for (unsigned i = 0; claims && i < claims->promise_count; i++) {
         const struct promise *promise = &claims->promises[i];
-        const struct place *place = &promise->place;
+        const struct holding *holding = &promise->holding;
 
-        if (place->unit != unit || !place->size || !has_same_key(plan, promise) ||
-            place->group >= supply->modulus || plan->fabric->demand.ranks_given)
+        if (holding->unit != unit || !holding->ways || !has_same_key(plan, promise) ||
+            holding->number >= supply->modulus || plan->fabric->demand.ranks_given)
             continue;
-        set_add(&supply->taken, place->group);
+        set_add(&supply->taken, holding->number);
         if (may_join(plan, promise))
-            supply->spare_slots[place->size] += place->size - place->slots;
+            supply->spare_slots[holding->ways] += holding->ways - holding->slots;
     }
 }
 

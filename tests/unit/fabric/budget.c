@@ -1,6 +1,7 @@
 /* The fabric promises, by example. */
 #include "support.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void no_active_unit_sets_nothing(void **state)
@@ -249,6 +250,18 @@ static void a_launcher_is_left_alone_unless_it_declares(void **state)
     assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "0 1");
 }
 
+static void safe_sets_nothing_unless_the_step_could_run_out(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {4}, .tasks = 4, .site = "safe");
+    char **variables = libbind_plan_variables(step->plan, 0, NULL);
+
+    assert_null(variables[0]);
+    free(variables);
+    step = PLAN(.contexts = {4}, .tasks = 13, .site = "safe");
+    assert_string_equal(value_for(step, 12, "MPI_LOCALNRANKS"), "13");
+}
+
 static void a_topology_file_alone_sets_no_limit(void **state)
 {
     (void)state;
@@ -280,6 +293,7 @@ int main(void)
         FABRIC_TEST(share_gives_way_to_what_fits),
         FABRIC_TEST(the_key_is_equal_on_nodes_that_differ),
         FABRIC_TEST(a_launcher_is_left_alone_unless_it_declares),
+        FABRIC_TEST(safe_sets_nothing_unless_the_step_could_run_out),
         FABRIC_TEST(a_topology_file_alone_sets_no_limit),
     };
 

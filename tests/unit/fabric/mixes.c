@@ -125,15 +125,15 @@ static void check_step(const struct result *step, const char *log)
 {
     const struct fabric_plan *fabric = step->plan->fabric;
 
-    for (unsigned i = 0; i < fabric->place_count; i++) {
-        const struct place *place = &fabric->places[i];
+    for (unsigned i = 0; i < fabric->holding_count; i++) {
+        const struct holding *holding = &fabric->holdings[i];
         struct text request = {0};
 
         text_add(&request, "tag=%s unit=%u subctxt_cnt=%u subctxt_id=%u ", step->step->name,
-                 place->unit, place->size > 1 ? place->size : 0, place->group);
-        if (count_in(log, request.data) != place->slots)
-            fail_msg("expected %u of '%s' in\n%s", place->slots, request.data, log);
-        tasks_sharing += place->size > 1 ? place->slots : 0;
+                 holding->unit, holding->ways > 1 ? holding->ways : 0, holding->number);
+        if (count_in(log, request.data) != holding->slots)
+            fail_msg("expected %u of '%s' in\n%s", holding->slots, request.data, log);
+        tasks_sharing += holding->ways > 1 ? holding->slots : 0;
         text_clear(&request);
     }
 }

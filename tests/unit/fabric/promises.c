@@ -32,28 +32,28 @@ static void check_claims(const struct request *request)
     for (unsigned unit = 0; unit < UNITS; unit++)
         assert_true(libbind_claims_promised(claims, unit) <= request->contexts[unit]);
     for (unsigned i = 0; i < claims->promise_count; i++)
-        if (claims->promises[i].place.size)
-            assert_in_range(claims->promises[i].place.slots, 1, claims->promises[i].place.size);
+        if (claims->promises[i].holding.ways)
+            assert_in_range(claims->promises[i].holding.slots, 1, claims->promises[i].holding.ways);
 }
 
 static void check_every_endpoint_has_a_slot(const struct libbind_plan *plan)
 {
     unsigned slots = 0;
 
-    for (unsigned i = 0; i < plan->fabric->place_count; i++)
-        slots += plan->fabric->places[i].slots;
+    for (unsigned i = 0; i < plan->fabric->holding_count; i++)
+        slots += plan->fabric->holdings[i].slots;
     assert_int_equal(slots, plan->placement.task_count * plan->fabric->demand.endpoints);
 }
 
 /* By libpsm2's own arithmetic, for the sizes and settings that the tests with the real library
  * leave out. */
-static void check_ranks_lead_to_places(const struct libbind_plan *plan)
+static void check_ranks_lead_to_holdings(const struct libbind_plan *plan)
 {
     const struct fabric_plan *fabric = plan->fabric;
     const struct demand *demand = &fabric->demand;
 
-    for (unsigned i = 0; i < fabric->place_count; i++) {
-        const struct place *place = &fabric->places[i];
+    for (unsigned i = 0; i < fabric->holding_count; i++) {
+        const struct holding *holding = &fabric->holdings[i];
         unsigned members = 0;
 
         for (unsigned task = 0; task < plan->placement.task_count; task++) {
@@ -66,13 +66,13 @@ static void check_ranks_lead_to_places(const struct libbind_plan *plan)
 
             assert_in_range(groups, 1, most);
             assert_in_range(seat->rank, 0, seat->ranks - 1);
-            if (supply->unit != place->unit || seat->rank % groups != place->group)
+            if (supply->unit != holding->unit || seat->rank % groups != holding->number)
                 continue;
-            assert_int_equal(seat->ranks / groups + (place->group < seat->ranks % groups),
-                             place->size);
+            assert_int_equal(seat->ranks / groups + (holding->number < seat->ranks % groups),
+                             holding->ways);
             members++;
         }
-        assert_int_equal(members, place->slots);
+        assert_int_equal(members, holding->slots);
     }
 }
 
@@ -85,10 +85,10 @@ static void check_least_sharing(const struct result *result, unsigned tasks, uns
 
     const struct fabric_plan *fabric = result->plan->fabric;
     unsigned contexts = 0;
-    for (unsigned i = 0; i < fabric->place_count; i++) {
-        contexts += place_contexts(&fabric->places[i]);
+    for (unsigned i = 0; i < fabric->holding_count; i++) {
+        contexts += holding_contexts(&fabric->holdings[i]);
         if (tasks > room)
-            assert_in_range(fabric->places[i].size, tasks / room, divide_up(tasks, room));
+            assert_in_range(fabric->holdings[i].ways, tasks / room, divide_up(tasks, room));
     }
     assert_int_equal(contexts, least_of(tasks, room));
 }
@@ -97,8 +97,8 @@ static void check_allowance(const struct fabric_plan *fabric)
 {
     unsigned contexts = 0;
 
-    for (unsigned i = 0; i < fabric->place_count; i++)
-        contexts += place_contexts(&fabric->places[i]);
+    for (unsigned i = 0; i < fabric->holding_count; i++)
+        contexts += holding_contexts(&fabric->holdings[i]);
     assert_in_range(contexts, 1, fabric->allowance);
 }
 
@@ -124,7 +124,7 @@ static void run_step(struct request *request, uint64_t *seed)
         assert_int_equal(libbind_error_code(result->error), LIBBIND_ERROR_UNMET);
     if (result->plan && result->plan->fabric->size > 1 &&
         result->plan->fabric->runtime == &psm2_runtime)
-        check_ranks_lead_to_places(result->plan);
+        check_ranks_lead_to_holdings(result->plan);
     if (result->plan && result->plan->fabric->allowance && policy < 3 &&
         !result->plan->fabric->demand.most_groups)
         check_allowance(result->plan->fabric);

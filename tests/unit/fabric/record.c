@@ -17,9 +17,9 @@ static void a_record_reads_back_as_written(void **state)
     assert_int_equal(record_decode(stored, strlen(stored), &claim, NULL), 0);
     assert_string_equal(claim.name, "12.0+1");
     assert_int_equal(claim.user, 1000);
-    assert_int_equal(place_contexts(&claim.places[0]), 1);
-    assert_int_equal(place_contexts(&claim.places[1]), 40);
-    record_encode(&claim, &again);
+    assert_int_equal(holding_contexts(&claim.holdings[0]), 1);
+    assert_int_equal(holding_contexts(&claim.holdings[1]), 40);
+    record_encode_contexts(&claim, &again);
     assert_string_equal(again.data, stored);
     text_clear(&again);
     claim_clear(&claim);
@@ -36,7 +36,7 @@ static void every_truncation_is_refused(void **state)
         for (size_t i = 0; i < length; i++)
             start[i] = stored[i];
         assert_int_equal(record_decode(start, length, &claim, NULL), -1);
-        assert_null(claim.places);
+        assert_null(claim.holdings);
         free(start);
     }
 }

@@ -66,7 +66,7 @@ static void add_claim(struct libbind_claims *claims, const struct claim *claim)
     struct text record = {0};
     struct claim copy;
 
-    record_encode(claim, &record);
+    record_encode_contexts(claim, &record);
     assert_int_equal(record_decode(record.data, record.length, &copy, NULL), 0);
     assert_int_equal(claims_add(claims, &copy, NULL), 0);
     assert_int_equal(claims_merge(claims, NULL), 0);
@@ -91,7 +91,7 @@ struct result *try_plan(struct request request)
     libbind_policy_free(policy);
 
     const struct fabric_plan *fabric = result->plan ? result->plan->fabric : NULL;
-    if (request.claims && fabric && fabric->claim.place_count)
+    if (request.claims && fabric && fabric->claim.holding_count)
         add_claim(request.claims, &fabric->claim);
     return result;
 }
