@@ -10,7 +10,11 @@ bind-policy - plan, apply and check the binding of a step's tasks
 
 *bind-policy exec* [_OPTION_...] [_POLICY_] *--* _COMMAND_ [_ARGUMENT_...]
 
-*bind-policy show*
+*bind-policy show* [_OPTION_...]
+
+*bind-policy audit* [_OPTION_...] [*--job* _ID_ | _PID_...]
+
+*bind-policy report* [_OPTION_...] [_FILE_...]
 
 *bind-policy doctor* [_OPTION_...]
 
@@ -174,9 +178,103 @@ host=n1 rank=3 cpus=6-7 mem=bind nodes=0 OMP_NUM_THREADS=2
 Whichever thread, GPU, adapter and fabric variables are set come last. A space,
 a backslash or a byte that is not printable ASCII appears as \\xNN.
 
+*--threads*
+	Also start OpenMP's threads as a program would, and print a line for each,
+	with its mask and the CPU that it is on. This needs GCC's runtime, libgomp.
+
+*--json*
+	Print one line of JSON instead, with the keys *format*, *host*, *rank*,
+	*cpus*, *mem*, *nodes*, *env* and, with *--threads*, *threads*.
+
+# AUDIT
+
+Looks at running tasks from outside, however they were launched, and changes
+nothing. Run it as their user or as root. It takes the given processes with
+their descendants or, with no _PID_ or job, all of the caller's on this node.
+
+For each task it prints the busy threads, the mask, the CPUs that they last ran
+on, the private memory on each NUMA node, and the GPUs and adapters that it has
+open. It ends with the *FINDINGS*, each with the policy that cures it. A thread
+is busy if it ran for longer than it slept, so helper threads do not count.
+
+*-j*, *--job* _ID_
+	A Slurm job, or one step as in 12.0 or 12.batch. It starts one more step with
+	*srun --overlap*, which only the job's owner may do, and shows nodes that are
+	alike once. Each node needs *bind-policy* at the same path.
+
+*--here*
+	With *--job*, look at this node alone, and start no step.
+
+*--sample* _SECONDS_
+	How long to watch the threads. The default is 0.5.
+
+*--threads*
+	Also list each thread.
+
+*--json*
+	Print one line of JSON for each look, with every node.
+
+*--svg* _FILE_
+	Also draw the masks of the first step that has findings, or else is busy. With
+	*--json*, a _FILE_ of - puts each node's picture under its key *svg*.
+
+*--watch*
+	Look again until the tasks end: every 2 seconds, or every 10 through srun.
+
+Colour is used only on a terminal, and not if *NO_COLOR* is set.
+
+# REPORT
+
+Sums up the records that the plugin writes under *record=* or *log-only*; see
+*bind_policy*(8). They may be bare or inside slurmd's log. With no _FILE_, or
+with -, it reads standard input. Other lines are skipped and counted.
+
+It prints the steps that changed, would change or were refused; the *FINDINGS*
+by program, user and partition, worst first; and the programs that would gain
+from *auto* or be at risk under it. A step counts once, whatever its nodes.
+
+*-j*, *--job* _ID_
+	Explain one job, or one step as in 12.0: each task's mask as Slurm gave it, as
+	it ran, and as *auto* would give it.
+
+*-a*, *--all*
+	List every step and row, not the first ten.
+
+*--json*
+	Print JSON instead, with every row.
+
+# FINDINGS
+
+*threads-exceed-cpus*
+	A task has more busy threads, or asks for more, than its mask has CPUs.
+
+*cpus-shared*
+	Tasks share CPUs while others of the job's are idle.
+
+*cores-idle*
+	Cores that the step holds are in no mask.
+
+*unbound*
+	Several tasks each span the same several memory domains.
+
+*memory-remote*
+	Most of a task's pages are on other domains than its CPUs (*audit* only).
+
+*gpu-far*, *adapter-far*
+	A task uses a device that is not beside its CPUs.
+
+*contexts-short*
+	The step could open more endpoints than the node has fabric contexts.
+
+*mask-shrank*
+	A task has fewer CPUs than Slurm gave it (*report* only).
+
+docs/findings.md has the exact rules, and the keys of the JSON.
+
 # DOCTOR
 
-Checks this node and changes nothing. It prints the state of the ledger; each
+Checks this node and changes nothing. It prints the state of the ledger, with
+the CPUs and GPUs that steps have claimed; each
 Omni-Path unit's link, its total, free and promised contexts, and the steps that
 hold them; the versions of libpsm2 and libfabric, with the providers that work;
 and whether the plugin was built for the installed Slurm. A line that starts
@@ -194,11 +292,12 @@ with *FAULT* says what to do, and makes the exit status 1.
 	Success.
 
 *1*
-	The request cannot be met, the output cannot be written, or *doctor* found a
-	fault.
+	The request cannot be met, the output cannot be written, *doctor* found a
+	fault, or *audit* has a finding.
 
 *2*
-	A wrong call or policy, or a number past a limit.
+	A wrong call or policy, or a number past a limit. Also any failure of *audit*
+	to look, so that its 1 always means a finding.
 
 *exec* exits as _COMMAND_ does; with 127 if that is not found, and 126 if it
 cannot be run.

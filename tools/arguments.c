@@ -1,5 +1,7 @@
 #include "arguments.h"
 
+#include "../libbind/base/spelling.h"
+#include "allocate.h"
 #include "report.h"
 
 #include <ctype.h>
@@ -48,32 +50,13 @@ int read_number(const char *name, const char *text, unsigned least, unsigned *nu
                   text);
 }
 
-/* Counts the edits from `word`, which ends at any '=', to `name`; past `most`, returns most + 1. */
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than `most`
-static size_t count_typos(const char *word, const char *name, size_t most)
-{
-    while (*name && tolower((unsigned char)*word) == *name) {
-        word++;
-        name++;
-    }
-    bool word_left = *word && *word != '=';
-    if (!word_left && !*name)
-        return 0;
-    size_t fewest = most;
-    for (int edit = 1; most > 0 && edit <= 3; edit++) {
-        int from_word = edit & 1;
-        int from_name = edit >> 1;
-        if ((from_word && !word_left) || (from_name && !*name))
-            continue;
-        size_t typos = count_typos(word + from_word, name + from_name, most - 1);
-        fewest = MIN(fewest, typos);
-    }
-    return fewest + 1;
-}
-
 void suggestion_consider(struct suggestion *suggestion, const char *name)
 {
-    size_t distance = count_typos(suggestion->word, name, MAX_TYPOS);
+    char *typed = need(strndup(suggestion->word, strcspn(suggestion->word, "=")));
+    for (char *c = typed; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    size_t distance = count_slips(typed, name);
+    free(typed);
     if (distance <= MAX_TYPOS && (!suggestion->name || distance < suggestion->distance)) {
         suggestion->name = name;
         suggestion->distance = distance;
@@ -150,6 +133,10 @@ static int refuse_option(const struct syntax *syntax, const char *word)
 
 static int add_operand(const struct syntax *syntax, struct arguments *arguments, const char *word)
 {
+    if (syntax->takes_operands) {
+        *APPEND(arguments->operands, arguments->operand_count) = word;
+        return STATUS_OK;
+    }
     if (!syntax->takes_policy)
         return report(STATUS_INVALID, "unexpected '%s'; usage: bind-policy %s", word,
                       syntax->synopsis);
@@ -236,5 +223,6 @@ int run_command(const struct syntax *syntax, int argc, char **argv,
         status = syntax->takes_policy ? run_with_policy(syntax, &arguments, run) : run(&arguments);
     libbind_policy_free(arguments.policy);
     free(arguments.words);
+    free(arguments.operands);
     return status;
 }

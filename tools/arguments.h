@@ -24,7 +24,8 @@ struct syntax {
     const struct command_option *options; /* --help is added */
     unsigned count;
     bool takes_policy;
-    bool takes_command; /* after "--" */
+    bool takes_command;  /* after "--" */
+    bool takes_operands; /* that are no policy */
 };
 
 struct arguments {
@@ -32,6 +33,8 @@ struct arguments {
     char *words;                     /* the operands joined by commas, or NULL */
     struct libbind_policy *policy;   /* what they say, if the subcommand takes one */
     char **command;                  /* not empty, if it takes one */
+    const char **operands;           /* if it takes those */
+    unsigned operand_count;
 };
 
 /* Parses a subcommand's line and returns what `run` makes of it, or else answers a call for help

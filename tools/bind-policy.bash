@@ -51,6 +51,10 @@ _bind_policy() {
             mapfile -t COMPREPLY < <(compgen -W "$help" -- "$cur")
         elif [[ $help == *'[POLICY]'* ]]; then
             _bind_policy_policy "$1"
+        elif [[ $help == *'[FILE...]'* ]]; then
+            _filedir
+        elif [[ $help == *'PID...'* ]]; then
+            mapfile -t COMPREPLY < <(compgen -W "$(ps -x -o pid=)" -- "$cur")
         fi
         ;;
     esac

@@ -4,4 +4,6 @@
 int plan_main(int argc, char **argv);
 int exec_main(int argc, char **argv);
 int show_main(int argc, char **argv);
+int audit_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

@@ -1,9 +1,12 @@
+#include "allocate.h"
 #include "arguments.h"
 #include "commands.h"
 #include "report.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -14,6 +17,8 @@ static const struct {
     {"plan", plan_main, "print where a step's tasks would run, on this machine or any other"},
     {"exec", exec_main, "bind one task of any launcher, then run its program"},
     {"show", show_main, "print what the calling task is really bound to"},
+    {"audit", audit_main, "find what is wrong with the binding of running tasks"},
+    {"report", report_main, "sum up the plugin's records: what steps got, and what auto would do"},
     {"doctor", doctor_main, "check this node's fabric contexts, libraries and plugin"},
 };
 
@@ -56,8 +61,14 @@ static int dispatch(int argc, char **argv)
     return report(STATUS_INVALID, "unknown command '%s'; 'bind-policy --help' lists them", word);
 }
 
+static void *allocate_json(size_t size)
+{
+    return need(malloc(size));
+}
+
 int main(int argc, char **argv)
 {
+    json_set_alloc_funcs(allocate_json, free);
     if (argc < 2) {
         print_help(stderr);
         return STATUS_INVALID;

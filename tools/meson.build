@@ -1,19 +1,26 @@
-subdir('exec')
+foreach folder : ['audit', 'doctor', 'exec', 'records']
+  subdir(folder)
+endforeach
 
 bind_policy = executable(
   'bind-policy',
   exec_sources,
+  audit_sources,
+  doctor_sources,
+  records_sources,
+  spelling_sources,
+  'allocate.c',
   'arguments.c',
-  'doctor-libraries.c',
-  'doctor-plugin.c',
-  'doctor.c',
-  'json.c',
+  'findings.c',
+  'job-id.c',
   'main.c',
   'plan.c',
   'process.c',
   'report.c',
   'show.c',
   'state.c',
+  'table.c',
+  'values.c',
   c_args: '-DPLUGIN_PATH="@0@"'.format(
     get_option('prefix') / get_option('libdir') / 'slurm' / 'bind_policy.so',
   ),

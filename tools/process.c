@@ -1,44 +1,85 @@
 #include "process.h"
 
+#include "allocate.h"
+
 #include <argz.h>
+#include <ctype.h>
+#include <dirent.h>
 #include <envz.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-/* Returns the whole of /proc/PID/NAME, with a NUL added, or NULL. */
-static char *read_file(pid_t pid, const char *name, size_t *length)
+/* /proc gives no sizes, so the room doubles until the file ends. */
+static char *read_whole(const char *path, size_t *length)
 {
-    char *path;
-    if (asprintf(&path, "/proc/%d/%s", pid, name) < 0)
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
         return NULL;
-    FILE *file = fopen(path, "re");
-    free(path);
-    if (!file)
-        return NULL;
-
-    char *content = NULL;
-    FILE *copy = open_memstream(&content, length);
-    if (copy) {
-        char block[BUFSIZ];
-        for (size_t count; (count = fread(block, 1, sizeof block, file)) > 0;)
-            fwrite(block, 1, count, copy);
-        fclose(copy);
+    size_t room = BUFSIZ;
+    char *content = need(malloc(room));
+    *length = 0;
+    for (ssize_t count; (count = read(file, content + *length, room - 1 - *length)) > 0;) {
+        *length += (size_t)count;
+        if (*length == room - 1)
+            content = need(realloc(content, room *= 2));
     }
-    fclose(file);
+    content[*length] = '\0';
+    close(file);
     return content;
+}
+
+char *process_file(pid_t pid, const char *name, size_t *length)
+{
+    char *path = format_text("/proc/%d/%s", pid, name);
+    char *content = read_whole(path, length);
+    free(path);
+    return content;
+}
+
+char *read_line(const char *directory, const char *name)
+{
+    size_t length;
+    char *path = format_text("%s/%s", directory, name);
+    char *content = read_whole(path, &length);
+    if (content)
+        *strchrnul(content, '\n') = '\0';
+    free(path);
+    return content;
+}
+
+int *list_numbers(const char *path, size_t *count)
+{
+    int *numbers = NULL;
+    DIR *directory = opendir(path);
+    *count = 0;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if (isdigit((unsigned char)*entry->d_name))
+            *APPEND(numbers, *count) = (int)strtol(entry->d_name, NULL, 10);
+    if (directory)
+        closedir(directory);
+    return numbers;
+}
+
+const char *status_field(const char *status, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *line = status; line && (line = strchr(line, '\n')); line++)
+        if (strncmp(line + 1, name, length) == 0 && line[1 + length] == ':')
+            return line + 2 + length + strspn(line + 2 + length, " \t");
+    return "";
 }
 
 pid_t process_parent(pid_t pid)
 {
-    static const char field[] = "\nPPid:";
     size_t length;
-    char *status = read_file(pid, "status", &length);
-    const char *line = status ? strstr(status, field) : NULL;
-    pid_t parent = line ? (pid_t)strtol(line + strlen(field), NULL, 10) : 0;
+    char *status = process_file(pid, "status", &length);
+    pid_t parent = (pid_t)strtol(status_field(status, "PPid"), NULL, 10);
     free(status);
     return parent;
 }
@@ -46,7 +87,7 @@ pid_t process_parent(pid_t pid)
 bool process_is_named(pid_t pid, const char *pattern)
 {
     size_t length;
-    char *name = read_file(pid, "comm", &length);
+    char *name = process_file(pid, "comm", &length);
     if (!name)
         return false;
     *strchrnul(name, '\n') = '\0';
@@ -58,7 +99,7 @@ bool process_is_named(pid_t pid, const char *pattern)
 bool process_shares_variables(pid_t pid, const char *const *names, size_t count)
 {
     size_t length;
-    char *environment = read_file(pid, "environ", &length);
+    char *environment = process_file(pid, "environ", &length);
     bool shares = environment != NULL;
     for (size_t i = 0; shares && i < count; i++) {
         if (!names[i])
@@ -74,7 +115,7 @@ bool process_shares_variables(pid_t pid, const char *const *names, size_t count)
 char *process_option(pid_t pid, const char *pattern)
 {
     size_t length;
-    char *line = read_file(pid, "cmdline", &length);
+    char *line = process_file(pid, "cmdline", &length);
     if (!line)
         return NULL;
     const char *word = argz_next(line, length, NULL);

@@ -6,6 +6,18 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* Returns the whole of /proc/PID/NAME, with a NUL added, or NULL. The caller frees it. */
+char *process_file(pid_t pid, const char *name, size_t *length);
+
+/* Returns the first line of DIRECTORY/NAME, or NULL. The caller frees it. */
+char *read_line(const char *directory, const char *name);
+
+/* Returns the numbers that name a directory's entries. The caller frees them. */
+int *list_numbers(const char *path, size_t *count);
+
+/* Returns where a field's value starts in the text of a status file, which may be NULL; or "". */
+const char *status_field(const char *status, const char *name);
+
 /* Returns the parent, or 0. */
 pid_t process_parent(pid_t pid);
 

@@ -1,10 +1,12 @@
 #include "report.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 int report(int status, const char *format, ...)
 {
@@ -45,5 +47,14 @@ int print_text(FILE *stream, char *text, struct libbind_error **error)
         return report_error(*error);
     fputs(text, stream);
     free(text);
+    return STATUS_OK;
+}
+
+int write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "w");
+    bool written = file && fputs(text, file) >= 0;
+    if (!file || fclose(file) != 0 || !written)
+        return report(STATUS_UNMET, "cannot write '%s': %s", path, strerror(errno));
     return STATUS_OK;
 }

@@ -1,24 +1,40 @@
 /* bind-policy show: what the kernel and the environment hold for this process. It asks no plan. */
+#include "allocate.h"
 #include "arguments.h"
 #include "commands.h"
 #include "launchers.h"
 #include "process.h"
 #include "report.h"
+#include "table.h"
+#include "values.h"
 
-#include <ctype.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <numa.h>
 #include <numaif.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+enum {
+    THREADS,
+    JSON,
+};
+
+static const struct command_option options[] = {
+    [THREADS] = {"threads", 0, NULL, "also start OpenMP's threads, and print where each runs"},
+    [JSON] = {"json", 0, NULL, "print a line of JSON instead"},
+};
+
 static const struct syntax syntax = {
-    .synopsis = "show",
+    .synopsis = "show [OPTION...]",
     .summary = "Print one line of what this process is really bound to: srun bind-policy show",
+    .options = options,
+    .count = COUNT(options),
 };
 
 static const char *const shown_variables[] = {
@@ -54,87 +70,177 @@ enum {
     MEMORY_MODE_BITS = 0xff
 };
 
+/* Linked to the command, the runtime would bind it at once, and so every program that exec runs. */
+#define OPENMP_RUNTIME "libgomp.so.1"
+
+struct place {
+    hwloc_bitmap_t cpus;
+    int cpu;
+};
+
+struct team {
+    int (*thread_number)(void);
+    struct place *places;
+};
+
+/* Where each fact goes: in the JSON if there is one, and else on the line. */
+struct output {
+    FILE *line;
+    json_t *object;
+};
+
 /* Escapes whatever could split the line into more fields or lines, or steer a terminal. */
-static void put_text(FILE *line, const char *text)
+static void put_text(const struct output *output, const char *name, const char *value)
 {
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        fprintf(line, isgraph(*c) && *c != '\\' ? "%c" : "\\x%02x", *c);
+    if (output->object) {
+        char *key = escape(name, "");
+        json_object_set_new(output->object, key, text_value(value));
+        free(key);
+        return;
+    }
+    char *field = format_text("%s=%s", name, value);
+    char *escaped = escape(field, " ");
+    fprintf(output->line, "%s%s", strcmp(name, "host") == 0 ? "" : " ", escaped);
+    free(escaped);
+    free(field);
+}
+
+static void put_number(const struct output *output, const char *name, json_int_t number)
+{
+    if (output->object)
+        json_object_set_new(output->object, name, json_integer(number));
+    else
+        fprintf(output->line, " %s=%lld", name, number);
 }
 
 /* Frees `set`, which is NULL if it could not be had. */
-static int put_list(FILE *line, const char *name, hwloc_bitmap_t set)
+static int put_list(const struct output *output, const char *name, hwloc_bitmap_t set)
 {
-    char *list;
-    int length = set ? hwloc_bitmap_list_asprintf(&list, set) : -1;
-    hwloc_bitmap_free(set);
-    if (length < 0)
+    if (!set)
         return report(STATUS_UNMET, "cannot read the %s: %s", name, strerror(errno));
-    fprintf(line, " %s=%s", name, list);
+    char *list = list_text(set);
+    put_text(output, name, list);
     free(list);
+    hwloc_bitmap_free(set);
     return STATUS_OK;
 }
 
-static void put_identity(FILE *line)
+static void put_identity(const struct output *output)
 {
     struct utsname host;
     uname(&host);
     const char *node = getenv("SLURMD_NODENAME");
     const char *rank = launch_rank();
-    fputs("host=", line);
-    put_text(line, node ? node : host.nodename);
-    fputs(" rank=", line);
-    put_text(line, rank ? rank : "0");
+    unsigned number = 0;
+    put_text(output, "host", node ? node : host.nodename);
+    if (rank && !(output->object && parse_number(rank, &number)))
+        put_text(output, "rank", rank);
+    else
+        put_number(output, "rank", number);
 }
 
 /* A policy that names no nodes may use all that the cpuset allows, so those are shown. */
-static int put_memory(FILE *line)
+static int put_memory(const struct output *output)
 {
     /* The call fails on a kernel without NUMA, and in a container that filters it. */
     struct bitmask *nodes = numa_allocate_nodemask();
     int mode;
     bool known = get_mempolicy(&mode, nodes->maskp, nodes->size + 1, NULL, 0) == 0 &&
                  (mode & MEMORY_MODE_BITS) < (int)COUNT(memory_modes);
-    fprintf(line, " mem=%s", known ? memory_modes[mode & MEMORY_MODE_BITS] : "unknown");
-    int status =
-        put_list(line, "nodes", bitmap_of(numa_bitmask_weight(nodes) ? nodes : numa_all_nodes_ptr));
+    put_text(output, "mem", known ? memory_modes[mode & MEMORY_MODE_BITS] : "unknown");
+    int status = put_list(output, "nodes",
+                          bitmap_of(numa_bitmask_weight(nodes) ? nodes : numa_all_nodes_ptr));
     numa_bitmask_free(nodes);
     return status;
 }
 
-static int put_variables(FILE *line)
+static void put_variables(const struct output *output)
 {
+    struct output inner = {output->line, output->object ? json_object() : NULL};
     for (size_t i = 0; i < COUNT(shown_variables); i++) {
         for (char **variable = environ; *variable; variable++) {
-            char *name = strndup(*variable, strcspn(*variable, "="));
-            if (!name)
-                return report_no_memory();
-            if (fnmatch(shown_variables[i], name, 0) == 0) {
-                fputc(' ', line);
-                put_text(line, *variable);
-            }
+            char *value = need(strdup(*variable));
+            char *name = strsep(&value, "=");
+            if (value && fnmatch(shown_variables[i], name, 0) == 0)
+                put_text(&inner, name, value);
             free(name);
         }
     }
-    return STATUS_OK;
+    if (output->object)
+        json_object_set_new(output->object, "env", inner.object);
+}
+
+static void note_place(void *data)
+{
+    const struct team *team = data;
+    team->places[team->thread_number()] = (struct place){process_cpus(0), sched_getcpu()};
+}
+
+static int put_place(const struct output *output, int thread, const struct place *place)
+{
+    struct output inner = {output->line, output->object ? json_object() : NULL};
+    if (output->object) {
+        json_array_append_new(json_object_get(output->object, "threads"), inner.object);
+    } else {
+        fputc('\n', output->line);
+        put_identity(output);
+    }
+    put_number(&inner, "thread", thread);
+    int status = put_list(&inner, "cpus", place->cpus);
+    put_number(&inner, "on", place->cpu);
+    return status;
+}
+
+/* Runs a parallel region as GCC compiles one, so that the runtime itself reads the variables. */
+static int put_threads(const struct output *output)
+{
+    void *runtime = dlopen(OPENMP_RUNTIME, RTLD_NOW);
+    void (*parallel)(void (*body)(void *), void *data, unsigned threads, unsigned flags) = NULL;
+    int (*most_threads)(void) = NULL;
+    struct team team = {0};
+    if (runtime) {
+        *(void **)&parallel = dlsym(runtime, "GOMP_parallel");
+        *(void **)&most_threads = dlsym(runtime, "omp_get_max_threads");
+        *(void **)&team.thread_number = dlsym(runtime, "omp_get_thread_num");
+    }
+    if (!parallel || !most_threads || !team.thread_number)
+        return report(STATUS_UNMET, "--threads needs GCC's OpenMP runtime, " OPENMP_RUNTIME
+                                    "; install it, or load its module");
+
+    int count = most_threads();
+    team.places = allocate((size_t)count, sizeof *team.places);
+    parallel(note_place, &team, 0, 0);
+    if (output->object)
+        json_object_set_new(output->object, "threads", json_array());
+    int status = STATUS_OK;
+    for (int thread = 0; status == STATUS_OK && thread < count && team.places[thread].cpus;
+         thread++)
+        status = put_place(output, thread, &team.places[thread]);
+    free(team.places);
+    return status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    (void)arguments;
     char *text = NULL;
     size_t length;
-    FILE *line = open_memstream(&text, &length);
-    if (!line)
-        return report_no_memory();
+    struct output output = {
+        .line = need(open_memstream(&text, &length)),
+        .object = arguments->values[JSON] ? json_pack("{si}", "format", JSON_FORMAT) : NULL,
+    };
 
-    put_identity(line);
-    int status = put_list(line, "cpus", process_cpus(0));
+    put_identity(&output);
+    int status = put_list(&output, "cpus", process_cpus(0));
     if (status == STATUS_OK)
-        status = put_memory(line);
-    if (status == STATUS_OK)
-        status = put_variables(line);
-    fputc('\n', line);
-    if (fclose(line) != 0)
+        status = put_memory(&output);
+    put_variables(&output);
+    if (status == STATUS_OK && arguments->values[THREADS])
+        status = put_threads(&output);
+    if (output.object)
+        json_dumpf(output.object, output.line, JSON_ENSURE_ASCII);
+    json_decref(output.object);
+    fputc('\n', output.line);
+    if (fclose(output.line) != 0)
         status = report_no_memory();
 
     /* One write, so that the lines of tasks that share a pipe or a file do not mix. */

@@ -8,21 +8,27 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+/* Outside a job, assume Slurm's default: a node goes by its short host name. */
+char *node_name(void)
+{
+    const char *node = getenv("SLURMD_NODENAME");
+    if (node && *node)
+        return strdup(node);
+    struct utsname host;
+    uname(&host);
+    return strndup(host.nodename, strcspn(host.nodename, "."));
+}
+
 char *state_directory(const char *given)
 {
     if (given)
         return strdup(given);
-
-    /* Outside a job, assume Slurm's default: a node goes by its short host name. */
-    struct utsname host;
-    const char *node = getenv("SLURMD_NODENAME");
-    if (!node || !*node) {
-        uname(&host);
-        *strchrnul(host.nodename, '.') = '\0';
-        node = host.nodename;
-    }
+    char *node = node_name();
     char *directory;
-    return asprintf(&directory, STATE_ROOT "/%s", node) < 0 ? NULL : directory;
+    if (!node || asprintf(&directory, STATE_ROOT "/%s", node) < 0)
+        directory = NULL;
+    free(node);
+    return directory;
 }
 
 /* TMPDIR may be shared with other nodes, and with other users: libbind passes over a directory that

@@ -55,3 +55,23 @@ END
     assert_status 2
     assert_contains "unexpected 'verbose'"
 }
+
+@test "--json gives the same facts on one line, and a value stays text" {
+    run env -i SLURMD_NODENAME=n7 SLURM_PROCID=12 SLURM_LOCALID=2 OMP_PLACES=$'a "b"\n' \
+        FI_X=$'\xff' "$BIND_POLICY" show --json
+    assert_count 1 .
+    assert_equal "$(jq -c '[.format, .host, .rank, .cpus, .mem, .nodes, .env]' <<< "$output")" \
+        "[1,\"n7\",12,\"$(own Cpus_allowed_list)\",\"default\",\"$(own Mems_allowed_list)\",{\"OMP_PLACES\":\"a \\\"b\\\"\\n\",\"FI_X\":\"\\\\xff\"}]"
+}
+
+@test "--threads keeps the line, and adds where OpenMP puts each thread" {
+    first=$(own Cpus_allowed_list | grep -oE '^[0-9]+')
+    last=$(own Cpus_allowed_list | grep -oE '[0-9]+$')
+    pinned=(env -i OMP_NUM_THREADS=2 "OMP_PLACES={$last},{$first}" OMP_PROC_BIND=close "$BIND_POLICY" show)
+    run "${pinned[@]}" --threads
+    assert_output "$("${pinned[@]}")
+host=$(uname -n) rank=0 thread=0 cpus=$last on=$last
+host=$(uname -n) rank=0 thread=1 cpus=$first on=$first"
+    assert_equal "$("${pinned[@]}" --threads --json | jq -c '[.cpus, .threads[1]]')" \
+        "[\"$(own Cpus_allowed_list)\",{\"thread\":1,\"cpus\":\"$first\",\"on\":$first}]"
+}

@@ -1,10 +1,12 @@
-/* bind-policy doctor: a node's units and claims, and the checks in doctor-*.c. */
+/* bind-policy doctor: a node's units and claims, and the checks of the other files here. */
 #include "doctor.h"
 
+#include "allocate.h"
 #include "arguments.h"
 #include "commands.h"
 #include "report.h"
 #include "state.h"
+#include "table.h"
 
 #include <fcntl.h>
 #include <pwd.h>
@@ -54,6 +56,14 @@ void advise(const char *format, ...)
     va_end(arguments);
 }
 
+static void print_holder(const char *name, uid_t user)
+{
+    const struct passwd *entry = getpwuid(user);
+    char *escaped = escape(name, "");
+    printf("  step %s of %s (uid %u)", escaped, entry ? entry->pw_name : "an unknown user", user);
+    free(escaped);
+}
+
 static void print_holders(const struct libbind_claims *claims, unsigned unit)
 {
     const char *name;
@@ -62,10 +72,8 @@ static void print_holders(const struct libbind_claims *claims, unsigned unit)
         unsigned contexts = libbind_claims_contexts(claims, i, unit);
         if (contexts == 0)
             continue;
-        const struct passwd *entry = getpwuid(user);
-        printf("  step %s of %s (uid %u) has a place in %u context%s\n", name,
-               entry ? entry->pw_name : "an unknown user", user, contexts,
-               contexts == 1 ? "" : "s");
+        print_holder(name, user);
+        printf(" has a place in %u context%s\n", contexts, plural(contexts));
     }
 }
 
@@ -145,6 +153,19 @@ static bool check_ledger(const char *directory, bool has_units, struct libbind_c
     return well;
 }
 
+static void print_list(const struct libbind_claims *claims, unsigned index,
+                       enum libbind_task_field field, const char *kind)
+{
+    uid_t user;
+    const char *name = libbind_claims_holder(claims, index, &user);
+    char *list = need(libbind_claims_list(claims, index, field, NULL));
+    if (*list) {
+        print_holder(name, user);
+        printf(" holds %s %s\n", kind, list);
+    }
+    free(list);
+}
+
 static bool check_fabric(const struct libbind_node *node, const char *directory)
 {
     struct libbind_claims *claims;
@@ -152,6 +173,10 @@ static bool check_fabric(const struct libbind_node *node, const char *directory)
     bool has_active_unit = false;
     bool well = check_ledger(directory, units > 0, &claims);
 
+    for (unsigned i = 0; claims && libbind_claims_holder(claims, i, NULL); i++) {
+        print_list(claims, i, LIBBIND_TASK_CPUS, "CPUs");
+        print_list(claims, i, LIBBIND_TASK_GPUS, "GPUs");
+    }
     if (units == 0)
         puts("units: none; without Omni-Path there are no contexts to budget");
     for (unsigned unit = 0; unit < units; unit++) {

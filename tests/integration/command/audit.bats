@@ -1,0 +1,244 @@
+#!/usr/bin/env bats
+# bind-policy audit, on real processes and two of this machine's CPUs. guest/audit.bats has the
+# findings that need a NUMA machine, and the cures.
+
+load ../slurm/steps
+
+WORK=$PROGRAMS/audit/work
+
+setup_file() {
+    start_cluster -n 3 -p "required $PLUGIN"
+}
+
+teardown_file() {
+    stop_cluster
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    read -r A B _ < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')
+    [[ -n $B ]] || skip "it takes two CPUs"
+    BOTH=$(taskset -c "$A,$B" sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
+    started=()
+    touch ready
+}
+
+teardown() {
+    # shellcheck disable=SC2046 # a PID on each line
+    [[ -n ${job-} ]] || kill "${started[@]}" $(< ready) 2> /dev/null || true
+    [[ -z ${job-} ]] || release_jobs
+}
+
+are_ready() {
+    (($(wc -l < ready) >= $1))
+}
+
+# start TASKS COMMAND...: runs it in the background, until that many tasks are ready in all.
+start() {
+    "${@:2}" 3>&- 4>&- &
+    started+=($!)
+    wait_until are_ready "$1"
+}
+
+# audit ARGUMENT... leaves the JSON in $output.
+audit() {
+    run --separate-stderr bind-policy audit --json --sample 0.2 "$@"
+}
+
+# assert_json FILTER EXPECTED, where the filter is applied to each step.
+assert_json() {
+    assert_equal "$(jq -c "[.nodes[].steps[] | $1]" <<< "$output")" "$2"
+}
+
+@test "busy threads are counted and idle ones are not, though they share a CPU" {
+    start 1 env OMP_NUM_THREADS=1 taskset -c "$A" "$WORK" -h 5 -m 20 ready
+    audit --threads $!
+    assert_success
+    assert_json '.tasks[] | .pid, .program, .threads, .busy, .cpus, .ran_on' "[$!,\"work\",6,1,\"$A\",\"$A\"]"
+    assert_json '.tasks[].each_thread[].busy' '[true,false,false,false,false,false]'
+    assert_json '[.tasks[].memory_kib[]] | add / 1024 | . >= 20 and . < 24' '[true]'
+
+    run bind-policy audit --sample=0.1s $!
+    assert_count 1 "^$! +$! +work +1 of 6 +$A +$A +[0-9]+:2[0-4]"
+    assert_equal "${lines[-1]}" 'no findings'
+}
+
+@test "more busy threads than CPUs is a finding, with a cure and status 1" {
+    start 1 env OMP_NUM_THREADS=2 taskset -c "$A" "$WORK" ready
+    run bind-policy audit --sample 0.2 $!
+    assert_status 1
+    assert_contains "task $! has 2 busy threads on 1 CPU"
+    assert_count 1 '^threads-exceed-cpus: '
+    assert_count 1 '^  cure: the policy auto$'
+}
+
+@test "threads pinned to one place are found inside a wide mask, and the variable is named" {
+    start 1 env OMP_NUM_THREADS=2 OMP_PLACES=threads OMP_PROC_BIND=master "$WORK" ready
+    audit $!
+    assert_json '.findings[] | .name, .unset' '["threads-exceed-cpus",["OMP_PLACES","OMP_PROC_BIND"]]'
+}
+
+@test "asking for more threads than CPUs is a finding before they start" {
+    start 1 env OMP_NUM_THREADS=9000,2 OMP_THREAD_LIMIT=1 taskset -c "$A" "$WORK" ready
+    audit $!
+    assert_json '.findings[].detail' "[\"task $! has OMP_NUM_THREADS=9000 and 1 CPU\"]"
+    assert_json '.findings[].advice | test("^run at most")' '[true]'
+}
+
+@test "tasks on one CPU are found while another is idle, and not once each has its own" {
+    start 1 env OMP_NUM_THREADS=1 taskset -c "$A" "$WORK" ready
+    start 2 env OMP_NUM_THREADS=1 taskset -c "$A" "$WORK" ready
+    audit "${started[0]},${started[1]}"
+    assert_status 1
+    assert_json '.findings[].name' '["cpus-shared"]'
+    taskset -pc "$B" "${started[1]}"
+    audit "${started[@]}"
+    assert_success
+}
+
+@test "a launcher's tasks are found below it, through wrappers, with their ranks" {
+    need_command mpirun
+    # shellcheck disable=SC2016 # the wrapper expands it
+    start 2 env OMP_NUM_THREADS=1 taskset -c "$A,$B" mpirun --allow-run-as-root --oversubscribe \
+        --bind-to none -n 2 sh -c 'taskset -c "$@"; true' sh "$A" "$WORK" ready
+    audit $!
+    assert_json '.step, .cpus, (.tasks[] | .task, .program)' "[\"mpirun\",\"$BOTH\",0,\"work\",1,\"work\"]"
+    assert_json '.findings[] | select(.name == "cpus-shared") | .tasks' '["0-1"]'
+    audit "$(< ready)"
+    assert_json '[.tasks[].task]' '[[0,1]]'
+
+    # One rank alone says nothing of the cores that the others use.
+    audit "$(head -n 1 ready)"
+    assert_success
+}
+
+@test "tasks that each span two domains are unbound, and crowd them with too many threads" {
+    export HWLOC_SYNTHETIC="pack:2 [numa] core:1 pu:1(indexes=$A,$B)"
+    start 1 env OMP_NUM_THREADS=2 taskset -c "$A,$B" "$WORK" ready
+    audit "${started[@]}"
+    assert_success
+    start 2 env OMP_NUM_THREADS=2 taskset -c "$A,$B" "$WORK" ready
+    audit "${started[@]}"
+    assert_json '.findings[].name' '["threads-exceed-cpus","unbound"]'
+}
+
+@test "a program's name stays text, and colour is for terminals alone" {
+    name=$'a\e[2J\t"<\xff) R'
+    cp "$WORK" "$name"
+    start 1 env OMP_NUM_THREADS=2 taskset -c "$A" "./$name" ready
+    run bind-policy audit --sample 0.1 $!
+    assert_contains 'x1b[2J'
+    refute_contains $'\e'
+    audit $!
+    assert_json '.tasks[] | .busy, .ran_on' "[2,\"$A\"]"
+    run python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' bind-policy audit --sample 0.1 $! < /dev/null
+    assert_contains $'\e[1;31mthreads-exceed-cpus'
+}
+
+@test "--svg draws the masks that the tasks have" {
+    start 1 env OMP_NUM_THREADS=1 taskset -c "$B" "$WORK" ready
+    audit --svg one.svg $!
+    assert_success
+    refute_contains '<svg'
+    taskset -pc "$A,$B" $!
+    audit --svg two.svg $!
+    python3 -c 'import xml.dom.minidom as x; x.parse("one.svg")'
+    assert_equal "$(grep -o 'class="seat"[^>]*>0<' one.svg | wc -l)" 1
+    assert_equal "$(grep -o 'class="seat"[^>]*>0<' two.svg | wc -l)" 2
+    audit --svg missing/one.svg $!
+    assert_status 2
+}
+
+@test "--watch follows a change, and ends with the tasks" {
+    start 1 env OMP_NUM_THREADS=1 taskset -c "$A" "$WORK" ready
+    bind-policy audit --watch --json --sample 0.1 $! > looks 3>&- 4>&- &
+    wait_until grep -q "\"cpus\": \"$A\", \"ran_on" looks
+    taskset -pc "$B" "${started[0]}"
+    wait_until grep -q "\"cpus\": \"$B\", \"ran_on" looks
+    kill "${started[0]}"
+    wait $!
+    assert_equal "$(tail -n 1 looks | jq -c '.nodes[].steps')" '[]'
+}
+
+@test "it survives processes that end while it looks" {
+    start 0 nice sh -c 'while :; do for i in 1 2 3 4 5 6; do RANK=$i TORCHELASTIC_RUN_ID=1 sleep 0.0$i & done; wait; done'
+    for _ in {1..20}; do
+        audit --threads --sample 0.01 $!
+        ((status < 2)) || fail "it failed"
+        jq -e .nodes <<< "$output" > /dev/null
+    done
+}
+
+@test "another user's process is refused, and not passed as sound" {
+    need_root "become another user"
+    start 0 sleep 600
+    run setpriv --reuid=nobody /proc/self/fd/5 audit $! 5< "$BIND_POLICY"
+    assert_status 2
+    assert_contains "process $! is another user's"
+}
+
+@test "a wrong call names its cause" {
+    while IFS='|' read -r arguments message; do
+        # shellcheck disable=SC2086 # several words
+        run bind-policy audit $arguments
+        assert_status 2
+        assert_contains "$message"
+    done << 'END'
+gmx|'gmx' is not a PID
+,|the list of PIDs is empty
+2147483647|for a Slurm job, give --job 2147483647
+--job 12 34|not both
+--job 12_3|JobIDRaw
+--job twelve|not 'twelve'
+--sample 0|--sample needs
+--sample nan|--sample needs
+--svg -|add --json
+--wacth|did you mean --watch
+END
+}
+
+# start_job: holds every node, as job $job.
+start_job() {
+    hold --nodes=3 --exclusive
+    job=$(in_cluster squeue --noheader --format=%A)
+}
+
+@test "--job reaches each node through srun, and folds those that are alike" {
+    start_job
+    # shellcheck disable=SC2016 # the task expands it
+    start 3 in_cluster srun --quiet --jobid="$job" --ntasks=3 --nodes=3 --bind-policy=off sh -c \
+        'OMP_NUM_THREADS=$((SLURM_NODEID == 1 ? 2 : 1)) exec taskset -c "$@"' sh "$A" "$WORK" -h 40 ready
+
+    # As from inside another job.
+    run in_cluster env SLURM_JOB_ID=999 SLURM_NTASKS=7 SLURM_CPUS_PER_TASK=99 \
+        bind-policy audit --sample 0.2 --job "$job" --svg job.svg
+    assert_status 1
+    assert_count 1 "^n1,n3, step $job.0: 1 task .* the first node is shown"
+    assert_count 1 "^n2, step $job.0: 1 task"
+    assert_count 1 "^threads-exceed-cpus: n2, step $job.0, task 1$"
+    assert_count 0 '^srun:'
+    grep -q '</svg>' job.svg
+
+    run in_cluster bind-policy audit --sample 0.2 --job "$job.0" --json --threads
+    assert_equal "$(jq -c '[.nodes[] | .node, (.steps[].tasks[].each_thread | length)]' <<< "$output")" \
+        '["n1",41,"n2",42,"n3",41]'
+    run in_cluster bind-policy audit --sample 0.1 --job "$job.batch" --here
+    assert_success
+    assert_output 'no tasks are running'
+}
+
+@test "a job that is not running, or not the caller's, is refused with the way round" {
+    start_job
+    in_cluster sbatch --quiet --output=/dev/null --wrap=true
+    run in_cluster bind-policy audit --job $((job + 1))
+    assert_status 2
+    assert_contains 'is PENDING, not running'
+    run in_cluster bind-policy audit --job 9999
+    assert_status 2
+    assert_contains "'bind-policy report --job 9999' explains"
+
+    need_root "become another user"
+    run in_cluster sh -c 'exec setpriv --reuid=nobody /proc/self/fd/5 audit --job "$1" 5< "$0"' "$BIND_POLICY" "$job"
+    assert_status 2
+    assert_contains "use 'sudo -u root'"
+}

@@ -1,0 +1,16 @@
+audit_sources = files(
+  'command.c',
+  'crowding.c',
+  'cures.c',
+  'describe.c',
+  'devices.c',
+  'judge.c',
+  'machine.c',
+  'pages.c',
+  'picture.c',
+  'print.c',
+  'processes.c',
+  'remote.c',
+  'steps.c',
+  'threads.c',
+)
