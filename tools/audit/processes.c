@@ -134,6 +134,19 @@ static bool is_ours(const struct process *process)
     return geteuid() == 0 || process->user == geteuid();
 }
 
+/* One machine can run a slurmd for each of several nodes. A launcher may copy its own node's name
+ * to ranks elsewhere, so the name that counts is that of the outermost process. */
+static bool is_on_our_node(struct process *process)
+{
+    const char *ours = getenv("SLURMD_NODENAME");
+    const char *theirs = NULL;
+    for (const char *name; (name = process_variable(process, "SLURMD_NODENAME"));) {
+        theirs = name;
+        process = process->parent;
+    }
+    return !ours || !theirs || strcmp(ours, theirs) == 0;
+}
+
 static bool is_chosen(struct process *process, const struct choice *choice)
 {
     if (!is_ours(process))
@@ -141,7 +154,8 @@ static bool is_chosen(struct process *process, const struct choice *choice)
     if (choice->job) {
         struct process *leader = process_leader(process);
         return job_id_covers(choice->job, (uint32_t)process_number(leader, "SLURM_JOB_ID", -1),
-                             (uint32_t)process_number(leader, "SLURM_STEP_ID", STEP_BATCH));
+                             (uint32_t)process_number(leader, "SLURM_STEP_ID", STEP_BATCH)) &&
+               is_on_our_node(leader);
     }
     while (choice->pid_count && process && !process->named)
         process = process->parent;
@@ -162,6 +176,11 @@ int processes_choose(struct audit *audit, const struct choice *choice)
     }
     for (size_t i = 0; i < audit->process_count; i++)
         audit->processes[i].chosen = is_chosen(&audit->processes[i], choice);
+
+    /* The shell that waits for the audit is none of the job's work. */
+    struct process *caller = find_process(audit, getppid());
+    if (caller && !caller->named)
+        caller->chosen = false;
     return STATUS_OK;
 }
 
