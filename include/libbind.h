@@ -170,11 +170,11 @@ struct libbind_step *libbind_step_new(unsigned tasks, struct libbind_error **err
 int libbind_step_inherit(struct libbind_step *step, struct libbind_error **error);
 
 enum libbind_step_text {
-    LIBBIND_STEP_CPUS = 0,    /* the list of the step's CPUs */
-    LIBBIND_STEP_MEMORY = 1,  /* the list of the NUMA nodes that it may use */
-    LIBBIND_STEP_GPUS = 2,    /* its GPUs: a list counting from 0, or PCI addresses; "" for none */
-    LIBBIND_STEP_NAME = 3,    /* the same on all the step's nodes, and unlike any other step's */
-    LIBBIND_STEP_PROGRAM = 4, /* the program that the tasks run */
+    LIBBIND_STEP_CPUS = 0,      /* the list of the step's CPUs */
+    LIBBIND_STEP_MEMORY = 1,    /* the list of the NUMA nodes that it may use */
+    LIBBIND_STEP_GPUS = 2,      /* its GPUs by number from 0, PCI address or UUID; "" for none */
+    LIBBIND_STEP_NAME = 3,      /* the same on all the step's nodes, and unlike any other step's */
+    LIBBIND_STEP_PROGRAM = 4,   /* the program that the tasks run */
     LIBBIND_STEP_LAUNCHERS = 5, /* more programs that are launchers, separated by commas */
     LIBBIND_STEP_RESERVE = 6,   /* a value of reserve= that no policy can take back */
     LIBBIND_STEP_MUX = 7,       /* the multiplexer's path, if not the installed one */

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/strings.h"
+#include "input/node/gpu-names.h"
+#include "input/node/sysfs.h"
 
 #include <errno.h>
 #include <numaif.h>
@@ -61,6 +63,58 @@ static int set_list(struct set *set, bool *has, const char *list, unsigned limit
     return 0;
 }
 
+const char *step_gpu_name(const struct libbind_step *step, unsigned id)
+{
+    return id < MAX_GPUS ? NULL : step->gpu_names[id - MAX_GPUS];
+}
+
+static int add_gpu_name(struct libbind_step *step, const char name[GPU_NAME_SIZE], struct set *set,
+                        struct libbind_error **error)
+{
+    unsigned index = 0;
+
+    while (index < step->gpu_name_count && strcmp(step->gpu_names[index], name) != 0)
+        index++;
+    if (index == MAX_GPUS)
+        return fail(error, LIBBIND_ERROR_INVALID, "the step names more than the limit of %d GPUs",
+                    MAX_GPUS);
+    if (index == step->gpu_name_count) {
+        void *names = reallocarray(step->gpu_names, index + 1, GPU_NAME_SIZE);
+        if (!names)
+            return fail_memory(error);
+        step->gpu_names = names;
+        memcpy(step->gpu_names[step->gpu_name_count++], name, GPU_NAME_SIZE);
+    }
+    set_add(set, MAX_GPUS + index);
+    return 0;
+}
+
+/* Parses a list of numbers, or one whose entries are numbers, PCI addresses and UUIDs. */
+static int parse_gpus(struct libbind_step *step, const char *list, struct set *set,
+                      const char *what, struct libbind_error **error)
+{
+    struct set parsed = {0};
+
+    if (!strchr(list, ':') && !gpu_list_has_uuids(list))
+        return set_parse(set, list, MAX_GPUS, what, error);
+    for (const char *at = list; *(at += strspn(at, ", \t\r\n"));) {
+        char name[GPU_NAME_SIZE];
+
+        gpu_name_read(&at, name);
+        unsigned number = sysfs_parse_name(name, "");
+        if (number < MAX_GPUS)
+            set_add(&parsed, number);
+        else if (!gpu_name_is_uuid(name) && !gpu_name_tidy_address(name))
+            return fail(error, LIBBIND_ERROR_INVALID,
+                        "%s: '%s' is not a list such as 0,1 or 0000:c1:00.0 or GPU-8f6d", what,
+                        list);
+        else if (add_gpu_name(step, name, &parsed, error) < 0)
+            return -1;
+    }
+    *set = parsed;
+    return 0;
+}
+
 static int set_string(char **field, const char *value, struct libbind_error **error)
 {
     char *copy = value ? strdup(value) : NULL;
@@ -84,7 +138,10 @@ int libbind_step_set_text(struct libbind_step *step, enum libbind_step_text fiel
         return set_list(&step->memory, &step->has_memory, value, MAX_MEMORY_NODES,
                         "the step's NUMA nodes", error);
     case LIBBIND_STEP_GPUS:
-        return set_list(&step->gpus, &step->has_gpus, value, MAX_GPUS, "the step's GPUs", error);
+        if (parse_gpus(step, value ? value : "", &step->gpus, "the step's GPUs", error) < 0)
+            return -1;
+        step->has_gpus = value != NULL;
+        return 0;
     case LIBBIND_STEP_NAME:
         return set_string(&step->name, value, error);
     case LIBBIND_STEP_PROGRAM:
@@ -200,14 +257,14 @@ static int make_room(struct task_lists *lists, unsigned tasks, unsigned more,
 }
 
 /* A launcher that binds nothing gives every task the same long mask, which is stored once. */
-static int store_list(const struct libbind_step *step, struct task_lists *lists, unsigned task,
-                      const struct set *set, struct libbind_error **error)
+int task_lists_store(struct task_lists *lists, unsigned tasks, unsigned task, const struct set *set,
+                     struct libbind_error **error)
 {
     struct span list = {lists->count, set_count(set)};
 
-    if (task >= step->tasks)
+    if (task >= tasks)
         return fail(error, LIBBIND_ERROR_INVALID, "the step has no task %u", task);
-    if (make_room(lists, step->tasks, list.count, error) < 0)
+    if (make_room(lists, tasks, list.count, error) < 0)
         return -1;
     unsigned *numbers = lists->numbers + list.first;
     size_t size = list.count * sizeof *numbers;
@@ -221,6 +278,12 @@ static int store_list(const struct libbind_step *step, struct task_lists *lists,
     }
     lists->spans[task] = *recent;
     return 0;
+}
+
+void task_lists_clear(struct task_lists *lists)
+{
+    free(lists->spans);
+    free(lists->numbers);
 }
 
 int libbind_step_set_task_mask(struct libbind_step *step, unsigned task, const void *mask,
@@ -237,7 +300,7 @@ int libbind_step_set_task_mask(struct libbind_step *step, unsigned task, const v
     }
     if (mask)
         memcpy(&set, mask, size < sizeof set ? size : sizeof set);
-    return store_list(step, &step->task_cpus, task, &set, error);
+    return task_lists_store(&step->task_cpus, step->tasks, task, &set, error);
 }
 
 int libbind_step_set_task_cpus(struct libbind_step *step, unsigned task, const char *cpus,
@@ -248,7 +311,7 @@ int libbind_step_set_task_cpus(struct libbind_step *step, unsigned task, const c
     if (!step)
         return fail_null(error, __func__, "a step");
     if (set_parse(&set, cpus ? cpus : "", MAX_CPUS, "a task's binding", error) < 0 ||
-        store_list(step, &step->task_cpus, task, &set, error) < 0)
+        task_lists_store(&step->task_cpus, step->tasks, task, &set, error) < 0)
         return -1;
     step->keep_cpus |= cpus != NULL;
     step->named_cpus |= cpus != NULL;
@@ -262,10 +325,10 @@ int libbind_step_set_task_gpus(struct libbind_step *step, unsigned task, const c
 
     if (!step)
         return fail_null(error, __func__, "a step");
-    if (!gpus && !step->task_gpus.spans)
+    if (!gpus && !step->listed_gpus.spans)
         return 0;
-    if (set_parse(&set, gpus ? gpus : "", MAX_GPUS, "a task's binding", error) < 0 ||
-        store_list(step, &step->task_gpus, task, &set, error) < 0)
+    if (parse_gpus(step, gpus ? gpus : "", &set, "a task's binding", error) < 0 ||
+        task_lists_store(&step->listed_gpus, step->tasks, task, &set, error) < 0)
         return -1;
     step->keep_gpus = true;
     return 0;
@@ -280,10 +343,9 @@ void libbind_step_free(struct libbind_step *step)
 {
     if (!step)
         return;
-    free(step->task_cpus.spans);
-    free(step->task_cpus.numbers);
-    free(step->task_gpus.spans);
-    free(step->task_gpus.numbers);
+    task_lists_clear(&step->task_cpus);
+    task_lists_clear(&step->listed_gpus);
+    free(step->gpu_names);
     free(step->name);
     free(step->program);
     free(step->launchers);

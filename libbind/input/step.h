@@ -17,6 +17,12 @@ struct task_lists {
     unsigned capacity;
 };
 
+/* Gives one of `tasks` tasks its list. */
+int task_lists_store(struct task_lists *lists, unsigned tasks, unsigned task, const struct set *set,
+                     struct libbind_error **error);
+
+void task_lists_clear(struct task_lists *lists);
+
 struct libbind_step {
     unsigned tasks;
     bool has_cpus; /* otherwise the step has all the node's; likewise below */
@@ -24,7 +30,9 @@ struct libbind_step {
     bool has_memory;
     struct set memory;
     bool has_gpus;
-    struct set gpus;
+    struct set gpus;                  /* the launcher's numbers, and from MAX_GPUS on `gpu_names` */
+    char (*gpu_names)[GPU_NAME_SIZE]; /* the addresses and UUIDs that its lists hold */
+    unsigned gpu_name_count;
     struct reserve reserve;
     unsigned cpus_per_task;
     unsigned job_cpus; /* what the job asked for each task */
@@ -42,9 +50,9 @@ struct libbind_step {
     bool keep_gpus;
     bool has_gpus_confined; /* otherwise the environment tells */
     bool gpus_confined;
-    struct task_lists task_cpus; /* the user's under keep_cpus, and otherwise the launcher's */
-    struct task_lists task_gpus;
-    char *name; /* each string may be NULL */
+    struct task_lists task_cpus;   /* the user's under keep_cpus, and otherwise the launcher's */
+    struct task_lists listed_gpus; /* counted as `gpus` is; stages read step_gpus.task_gpus */
+    char *name;                    /* each string may be NULL */
     char *program;
     char *launchers;
     char *mux;
@@ -61,6 +69,9 @@ struct inputs {
     const struct libbind_policy *policy;
     const struct libbind_step *step;
 };
+
+/* Returns the address or UUID that a member of `gpus` stands for, or NULL for a plain number. */
+const char *step_gpu_name(const struct libbind_step *step, unsigned id);
 
 /* Whether the step's program is another launcher, whose children would inherit its variables. */
 bool step_starts_launcher(const struct libbind_step *step);

@@ -70,7 +70,7 @@ static unsigned find_far_devices(const struct outcome *outcome, unsigned task,
     const struct libbind_plan *plan = outcome->plan;
     struct span gpus = plan->placement.tasks[task].gpus;
     struct span adapters = plan->adapters.of_task[task];
-    bool gpu_near = !gpus.count || !(outcome->applied || outcome->step->task_gpus.spans);
+    bool gpu_near = !gpus.count || !(outcome->applied || plan->gpus.task_gpus.spans);
     bool adapter_near = !adapters.count || !outcome->applied || !policy_declares(&plan->policy);
 
     for (unsigned i = gpus.first; !gpu_near && i < span_end(gpus); i++)

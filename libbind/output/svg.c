@@ -154,11 +154,11 @@ static void draw_device(struct text *svg, const struct box *box, struct area are
 static void draw_gpu(struct text *svg, const struct picture *picture, const struct box *box,
                      struct area area)
 {
-    const struct libbind_step *step = picture->plan->step;
+    const struct step_gpus *gpus = &picture->plan->gpus;
     const struct gpu *gpu = &picture->plan->node->gpus[box->index];
 
     draw_device(svg, box, area, &picture->gpus[box->index],
-                !step->has_gpus || set_has(&step->gpus, box->index));
+                !gpus->table || set_has(&gpus->given, box->index));
     add_escaped(svg, gpu->slot.address, sizeof(gpu->slot.address));
     if (gpu->partition != NONE)
         text_add(svg, "/%u", gpu->partition);

@@ -1,19 +1,17 @@
-/* The GPUs that a step may use. runtimes/devices/gpu-choice.c finds them, and the stages read them.
- */
+/* The GPUs that a step may use. runtimes/devices/ finds them, and the stages read them. */
 #pragma once
 
 #include "input/step.h"
 
 struct step_gpus {
-    const struct libbind_node *node; /* with its GPUs as this step counts them; the plan's node */
+    /* The plan's node. Where the step counts tiles or slices, it has a GPU for each of those.
+     * Everything below is an index of its GPUs. */
+    const struct libbind_node *node;
+    struct set given;            /* by the launcher */
+    struct task_lists task_gpus; /* those that the launcher bound each task to */
     unsigned *list; /* those that tasks may be given: ascending, or as the user lists them */
     unsigned count;
-    enum gpu_mode mode;          /* the policy's, or GPU_KEEP where the user's own choice stands */
-    unsigned per_task;           /* under GPU_COUNT */
-    struct task_lists task_gpus; /* the step's, as indexes of `node`'s GPUs */
-    bool confined;               /* a device cgroup hides all but the step's */
-
-    const struct libbind_policy *policy;
-    const struct libbind_step *step;
-    struct notes *notes;
+    enum gpu_mode mode;      /* the policy's, or GPU_KEEP where the user's own choice stands */
+    unsigned per_task;       /* under GPU_COUNT */
+    struct gpu_table *table; /* private to runtimes/devices/; NULL where GPUs play no part */
 };

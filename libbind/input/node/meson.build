@@ -5,6 +5,7 @@ libbind_sources += files(
   'cores.c',
   'discover.c',
   'gpu-identity.c',
+  'gpu-names.c',
   'gpus.c',
   'kfd.c',
   'kinds.c',

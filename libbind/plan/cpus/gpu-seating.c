@@ -166,7 +166,7 @@ static int seat_by_count(struct gpu_placer *gpus, struct libbind_error **error)
 static void fix_gpus(struct gpu_placer *gpus)
 {
     struct placement *placement = gpus->placer->placement;
-    const struct task_lists *lists = &gpus->placer->step->task_gpus;
+    const struct task_lists *lists = &gpus->placer->step_gpus->task_gpus;
 
     for (unsigned i = 0; i < (lists->spans ? lists->count : gpus->placer->step_gpus->count); i++)
         placement->gpus[i] = lists->spans ? lists->numbers[i] : gpus->placer->step_gpus->list[i];
@@ -197,8 +197,8 @@ static int seat_as_fixed(struct gpu_placer *gpus, struct libbind_error **error)
         seating_of[gpus->seatings.list[i].gpu == NONE ? none : gpus->seatings.list[i].gpu] = i;
     for (unsigned task = 0; task < placement->task_count; task++) {
         struct seating *seatings = gpus->seatings.list;
-        struct span list =
-            gpus->placer->step->task_gpus.spans ? own_gpus(gpus->placer, task) : gpus->fixed[task];
+        struct span list = gpus->placer->step_gpus->task_gpus.spans ? own_gpus(gpus->placer, task)
+                                                                    : gpus->fixed[task];
         unsigned emptiest = seating_of[list.count ? placement->gpus[list.first] : none];
 
         for (unsigned i = list.first; i < span_end(list); i++) {
@@ -215,7 +215,7 @@ bool gpus_are_fixed(const struct placer *placer)
 {
     enum gpu_mode asked = placer->policy->gpu;
 
-    if (placer->step->task_gpus.spans || placer->step_gpus->mode == GPU_ALL)
+    if (placer->step_gpus->task_gpus.spans || placer->step_gpus->mode == GPU_ALL)
         return true;
     /* Where the user's list stands in place of gpu=, every task sees all of it, as under gpu=all.
      * Fewer tasks than GPUs that were to divide them may take any. */

@@ -199,7 +199,7 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error)
         .per_task = calloc(placement->task_count, sizeof(unsigned)),
         .per_gpu = calloc(count, sizeof(unsigned)),
     };
-    placement->gpus = calloc(count + placer->step->task_gpus.count, sizeof *placement->gpus);
+    placement->gpus = calloc(count + placer->step_gpus->task_gpus.count, sizeof *placement->gpus);
 
     int status = gpus.seatings.list && gpus.per_task && gpus.per_gpu && placement->gpus
                      ? seat_and_match(&gpus, error)

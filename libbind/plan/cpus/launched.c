@@ -57,7 +57,7 @@ static unsigned count_gpus_bound(const struct placer *placer)
         struct span list = bound_gpus(placer, task);
 
         for (unsigned i = list.first; i < span_end(list); i++)
-            set_add(&gpus, placer->step->task_gpus.numbers[i]);
+            set_add(&gpus, placer->step_gpus->task_gpus.numbers[i]);
     }
     return set_count(&gpus);
 }
@@ -69,7 +69,7 @@ int read_launched(struct placer *placer, struct libbind_error **error)
     placer->launched = calloc(step->tasks, sizeof *placer->launched);
     if (!placer->launched)
         return fail_memory(error);
-    if (step->task_gpus.spans)
+    if (placer->step_gpus->task_gpus.spans)
         placer->gpus_bound = count_gpus_bound(placer);
     return step->task_cpus.spans ? convert_masks(placer, error) : 0;
 }
@@ -94,7 +94,7 @@ bool masks_are_disjoint(const struct placer *placer)
 
 struct span bound_gpus(const struct placer *placer, unsigned task)
 {
-    const struct task_lists *lists = &placer->step->task_gpus;
+    const struct task_lists *lists = &placer->step_gpus->task_gpus;
     struct span list = lists->spans ? lists->spans[task] : (struct span){0};
 
     while (list.count && lists->numbers[span_end(list) - 1] >= placer->node->gpu_count)
@@ -119,7 +119,7 @@ unsigned count_gpus_beside(const struct placer *placer, unsigned task, struct sp
     unsigned count = 0;
 
     for (unsigned i = gpus.first; i < span_end(gpus); i++) {
-        struct span local = node->gpus[placer->step->task_gpus.numbers[i]].slot.cores;
+        struct span local = node->gpus[placer->step_gpus->task_gpus.numbers[i]].slot.cores;
         bool beside = false;
 
         for (unsigned j = mask.first; !beside && j < span_end(mask); j++)

@@ -26,7 +26,7 @@ static struct fit fit_of(const struct placer *placer, unsigned task, struct span
     struct fit fit = {(int)count_gpus_beside(placer, task, mask), 0};
 
     for (unsigned i = gpus.first; i < span_end(gpus); i++) {
-        struct span local = node->gpus[placer->step->task_gpus.numbers[i]].slot.cores;
+        struct span local = node->gpus[placer->step_gpus->task_gpus.numbers[i]].slot.cores;
 
         for (unsigned j = mask.first; j < span_end(mask); j++) {
             struct span core = {node->cpus[placer->placement->cpus[j]].core, 1};

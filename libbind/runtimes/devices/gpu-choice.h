@@ -4,8 +4,8 @@
 #include "base/notes.h"
 #include "plan/step-gpus.h"
 
-/* Fills `choice`, which starts as {0} and is cleared by the caller in any case. */
-int gpus_choose(const struct inputs *inputs, struct step_gpus *choice, struct notes *notes,
+/* Fills `gpus`, which starts as {0} and is cleared by the caller in any case. */
+int gpus_choose(const struct inputs *inputs, struct step_gpus *gpus, struct notes *notes,
                 struct libbind_error **error);
 
 void step_gpus_clear(struct step_gpus *gpus);

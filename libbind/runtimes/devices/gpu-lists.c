@@ -4,168 +4,226 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool gpu_allocated(const struct step_gpus *choice, unsigned gpu)
+/* An entry of a list: "2", "2.1" for a tile of an Intel card, or a UUID. */
+struct entry {
+    char text[GPU_NAME_SIZE];
+    unsigned long number; /* NONE for a UUID */
+    unsigned long tile;   /* NONE if not given */
+};
+
+static bool read_entry(const char **at, struct entry *entry)
 {
-    return !choice->step->has_gpus || set_has(&choice->step->gpus, gpu);
+    char *end = entry->text;
+
+    entry->number = entry->tile = NONE;
+    gpu_name_read(at, entry->text);
+    if (!isdigit((unsigned char)*end))
+        return gpu_name_is_uuid(end);
+    entry->number = strtoul(end, &end, 10);
+    if (*end == '.')
+        entry->tile = strtoul(end + 1, NULL, 10);
+    return !end[strspn(end, ".0123456789")];
 }
 
-void gpu_list_found(const struct step_gpus *choice, enum gpu_vendor vendor, struct gpu_list *list)
+static bool is_found(const struct step_gpus *gpus, enum gpu_vendor vendor, unsigned gpu)
+{
+    return gpus->node->gpus[gpu].vendor == vendor &&
+           (!gpus->table->confined || set_has(&gpus->given, gpu));
+}
+
+void gpu_list_found(const struct step_gpus *gpus, enum gpu_vendor vendor, struct gpu_list *list)
 {
     list->count = 0;
-    for (unsigned gpu = 0; gpu < choice->node->gpu_count; gpu++) {
-        bool hidden = choice->confined && !gpu_allocated(choice, gpu);
-
-        if (choice->node->gpus[gpu].vendor == vendor && !hidden)
+    for (unsigned gpu = 0; gpu < gpus->node->gpu_count; gpu++) {
+        if (is_found(gpus, vendor, gpu))
             list->gpus[list->count++] = gpu;
     }
 }
 
-/* Returns how many of the runtime's numbers a GPU takes up. */
-static unsigned width(const struct step_gpus *choice, unsigned gpu, const char *hierarchy)
+/* Returns which tile of its card a GPU is, or NONE. */
+static unsigned tile_of(const struct step_gpus *gpus, const struct gpu *gpu)
 {
-    return hierarchy && !strcmp(hierarchy, INTEL_CARDS) ? 1 : choice->node->gpus[gpu].tiles;
+    return gpus->table->tiled && gpu->vendor == VENDOR_INTEL ? gpu->partition : NONE;
 }
 
-/* Reads an entry, "2" or "2.1" for a tile of an Intel card, and the comma after it. */
-static bool read_entry(const char **at, unsigned long *number)
+/* Returns a GPU's numbers in its runtime, from those of the one before it. A whole card has two
+ * where the runtime counts tiles, and two tiles share one where it counts cards. */
+static struct span next_numbers(const struct step_gpus *gpus, const struct gpu *gpu, bool cards,
+                                struct span before)
 {
-    const char *start = *at + strspn(*at, " ");
-    char *end;
+    unsigned tile = tile_of(gpus, gpu);
 
-    if (!isdigit((unsigned char)*start))
-        return false;
-    *number = strtoul(start, &end, 10);
-    end += strspn(end, ".0123456789");
-    end += strspn(end, " ");
-    *at = end + (*end == ',');
-    return *end == ',' || !*end;
+    if (cards && tile != NONE && tile > 0)
+        return before;
+    return (struct span){span_end(before), cards ? 1 : gpu->tiles};
 }
 
-/* Returns the GPU of a list that has a number, or NONE. */
-static unsigned find_gpu(const struct step_gpus *choice, const struct gpu_list *list,
-                         unsigned long number, const char *hierarchy)
+/* Adds the GPUs of `list` that an entry names to `narrowed`. Returns whether it names any. */
+static bool take_entry(const struct step_gpus *gpus, const struct gpu_list *list,
+                       const struct entry *entry, struct set *taken, struct gpu_list *narrowed)
 {
-    for (unsigned i = 0, end = 0; i < list->count; i++) {
-        end += width(choice, list->gpus[i], hierarchy);
-        if (number < end)
-            return list->gpus[i];
+    bool cards = intel_counts_cards(step_variable(gpus->table->step, INTEL_HIERARCHY));
+    unsigned named = gpu_name_is_uuid(entry->text) ? gpu_with_uuid(gpus->node, entry->text) : NONE;
+    struct span numbers = {0};
+    bool any = false;
+
+    for (const unsigned *index = list->gpus; index < list->gpus + list->count; index++) {
+        const struct gpu *gpu = &gpus->node->gpus[*index];
+        unsigned tile = cards ? tile_of(gpus, gpu) : NONE;
+
+        numbers = next_numbers(gpus, gpu, cards, numbers);
+        bool numbered = entry->number >= numbers.first && entry->number < span_end(numbers) &&
+                        (entry->tile == NONE || tile == NONE || entry->tile == tile);
+        if (!numbered && *index != named)
+            continue;
+        if (!set_has(taken, *index))
+            narrowed->gpus[narrowed->count++] = *index;
+        set_add(taken, *index);
+        any = true;
     }
-    return NONE;
+    return any;
 }
 
-bool gpu_list_narrow(const struct step_gpus *choice, struct gpu_list *list, const char *value)
+bool gpu_list_narrow(const struct step_gpus *gpus, struct gpu_list *list, const char *value)
 {
-    const char *hierarchy = step_variable(choice->step, INTEL_HIERARCHY);
     struct gpu_list narrowed = {0};
     struct set taken = {0};
+    struct entry entry;
 
     /* The runtimes stop at a number that they do not have; "-1" is the usual way to say "none". */
     while (*value && *value != '-') {
-        unsigned long number;
-
-        if (!read_entry(&value, &number))
+        if (!read_entry(&value, &entry))
             return false;
-        unsigned gpu = find_gpu(choice, list, number, hierarchy);
-        if (gpu == NONE)
-            break;
-        if (!set_has(&taken, gpu))
-            narrowed.gpus[narrowed.count++] = gpu;
-        set_add(&taken, gpu);
+        if (take_entry(gpus, list, &entry, &taken, &narrowed))
+            continue;
+        if (gpu_name_is_uuid(entry.text))
+            return false;
+        break;
     }
     *list = narrowed;
     return true;
 }
 
-void gpu_list_write(const struct step_gpus *choice, const struct gpu_list *list,
-                    const unsigned *gpus, unsigned count, struct text *value)
+unsigned gpu_list_write(const struct step_gpus *gpus, enum gpu_vendor vendor, bool cards,
+                        const unsigned *shown, unsigned count, struct text *value)
 {
-    const char *hierarchy = user_variable(choice->step, INTEL_HIERARCHY);
-    unsigned number = 0;
+    struct span numbers = {0};
+    unsigned written = 0;
 
-    for (unsigned i = 0, next = 0; i < list->count && next < count; i++) {
-        unsigned end = number + width(choice, list->gpus[i], hierarchy ? hierarchy : INTEL_CARDS);
-        bool wanted = list->gpus[i] == gpus[next];
+    for (unsigned index = 0, next = 0; index < gpus->node->gpu_count && next < count; index++) {
+        const struct gpu *gpu = &gpus->node->gpus[index];
+        bool wanted = index == shown[next];
 
-        for (; wanted && number < end; number++)
-            text_add_item(value, "%u", number);
-        number = end;
         next += wanted;
+        if (!is_found(gpus, vendor, index))
+            continue;
+        numbers = next_numbers(gpus, gpu, cards, numbers);
+        if (!wanted)
+            continue;
+        written++;
+        if (gpus->table->named && *gpu->uuid)
+            text_add_item(value, "%s", gpu->uuid);
+        else if (cards && tile_of(gpus, gpu) != NONE)
+            text_add_item(value, "%u.%u", numbers.first, gpu->partition);
+        else
+            for (unsigned number = numbers.first; number < span_end(numbers); number++)
+                text_add_item(value, "%u", number);
     }
-}
-
-/* The launcher may count GPUs that we did not find. */
-static unsigned next_allocated(const struct step_gpus *choice, unsigned from)
-{
-    if (choice->step->has_gpus)
-        return set_next(&choice->step->gpus, from);
-    return from < choice->node->gpu_count ? from : NONE;
+    return written;
 }
 
 /* Whether a value is what Slurm writes into every vendor's variable: the step's GPUs in order,
  * counted over the node or, inside a device cgroup, from 0. */
-static bool repeats_allocation(const struct step_gpus *choice, const char *value, bool confined)
+static bool repeats_numbers(const struct set *numbers, const char *value, bool confined)
 {
     unsigned listed = 0;
+    struct entry entry;
 
-    if (strchr(value, '.'))
-        return false;
-    for (unsigned gpu = next_allocated(choice, 0); gpu != NONE;
-         gpu = next_allocated(choice, gpu + 1)) {
-        unsigned long number;
-
-        if (!read_entry(&value, &number) || number != (confined ? listed : gpu))
+    for (unsigned number = set_next(numbers, 0); number != NONE;
+         number = set_next(numbers, number + 1)) {
+        if (!read_entry(&value, &entry) || entry.number != (confined ? listed : number) ||
+            entry.tile != NONE)
             return false;
         listed++;
     }
     return !*value;
 }
 
-/* Whether a value names some of the step's GPUs only if it counts them from 0. */
-static bool counts_from_zero(const struct libbind_step *step, const char *value)
+/* Whether a value has the UUIDs of just the GPUs that the launcher gave. Slurm gives a whole card's
+ * number among those of slices, and the table then has that for its UUID. */
+static bool repeats_uuids(const struct step_gpus *gpus, const char *value)
 {
-    unsigned count = set_count(&step->gpus);
+    struct set listed = {0};
+    char name[GPU_NAME_SIZE];
+
+    while (gpu_name_read(&value, name)) {
+        unsigned gpu = gpu_with_uuid(gpus->node, name);
+
+        for (unsigned i = 0; gpu == NONE && i < gpus->node->gpu_count; i++)
+            gpu = strcmp(gpus->node->gpus[i].uuid, name) == 0 ? i : NONE;
+        if (gpu == NONE)
+            return false;
+        set_add(&listed, gpu);
+    }
+    return gpus->table->step->has_gpus && set_equal(&listed, &gpus->given);
+}
+
+static bool repeats_allocation(const struct step_gpus *gpus, const char *value)
+{
+    return gpu_list_has_uuids(value)
+               ? repeats_uuids(gpus, value)
+               : repeats_numbers(&gpus->table->numbers, value, gpus->table->confined);
+}
+
+/* Whether a value names some of the step's GPUs only if it counts them from 0. */
+static bool counts_from_zero(const struct set *numbers, const char *value)
+{
+    unsigned count = set_count(numbers);
     bool foreign = false;
 
-    for (unsigned long number; *value; foreign |= !set_has(&step->gpus, (unsigned)number)) {
-        if (!read_entry(&value, &number) || number >= count)
+    for (struct entry entry; *value; foreign |= !set_has(numbers, (unsigned)entry.number)) {
+        if (!read_entry(&value, &entry) || entry.number >= count)
             return false;
     }
     return foreign;
 }
 
-bool gpu_lists_show_cgroup(const struct step_gpus *choice)
+bool gpu_lists_show_cgroup(const struct step_gpus *gpus)
 {
     const char *const names[] = {vendors[VENDOR_NVIDIA].list, vendors[VENDOR_AMD].list,
                                  vendors[VENDOR_INTEL].list, OPENCL_LIST};
+    const struct libbind_step *step = gpus->table->step;
+    const struct set *numbers = &gpus->table->numbers;
     bool confined = false;
 
-    for (size_t i = 0; choice->step->has_gpus && i < COUNT_OF(names); i++) {
-        const char *value = step_variable(choice->step, names[i]);
+    for (size_t i = 0; step->has_gpus && i < COUNT_OF(names); i++) {
+        const char *value = step_variable(step, names[i]);
 
         if (!value)
             continue;
-        if (repeats_allocation(choice, value, false))
+        /* The two ways to count agree for the launcher's first GPUs. Most sites have a cgroup. */
+        bool from_zero = repeats_numbers(numbers, value, true);
+        if (!from_zero && repeats_numbers(numbers, value, false))
             return false;
         /* An outer launch of ours leaves only its task's part of Slurm's list. */
         confined |=
-            repeats_allocation(choice, value, true) ||
-            (variable_is_ours(choice->step, names[i]) && counts_from_zero(choice->step, value));
+            from_zero || (variable_is_ours(step, names[i]) && counts_from_zero(numbers, value));
     }
     return confined;
 }
 
-bool gpu_list_is_users(const struct step_gpus *choice, const char *name)
+bool gpu_list_is_users(const struct step_gpus *gpus, const char *name)
 {
-    const char *value = step_variable(choice->step, name);
+    const char *value = step_variable(gpus->table->step, name);
 
     if (value && !*value && !strcmp(name, vendors[VENDOR_INTEL].list))
         return false; /* to Level Zero this is the same as no mask */
-    return value && !variable_is_ours(choice->step, name) &&
-           !repeats_allocation(choice, value, choice->confined);
+    return value && !variable_is_ours(gpus->table->step, name) && !repeats_allocation(gpus, value);
 }
 
-bool gpu_list_is_inherited(const struct step_gpus *choice, const char *name)
+bool gpu_list_is_inherited(const struct step_gpus *gpus, const char *name)
 {
-    return variable_is_ours(choice->step, name) &&
-           !repeats_allocation(choice, step_variable(choice->step, name), choice->confined);
+    const struct libbind_step *step = gpus->table->step;
+
+    return variable_is_ours(step, name) && !repeats_allocation(gpus, step_variable(step, name));
 }

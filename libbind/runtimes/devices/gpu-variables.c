@@ -2,33 +2,6 @@
 #include "runtimes/devices/gpu-lists.h"
 #include "runtimes/runtimes.h"
 
-/* The GPUs that a task is to see, ascending, which also groups them by vendor. */
-struct sight {
-    const unsigned *gpus;
-    unsigned count;
-};
-
-static struct sight of_vendor(const struct libbind_node *node, struct sight sight,
-                              enum gpu_vendor vendor)
-{
-    while (sight.count && node->gpus[sight.gpus[0]].vendor != vendor) {
-        sight.gpus++;
-        sight.count--;
-    }
-    while (sight.count && node->gpus[sight.gpus[sight.count - 1]].vendor != vendor)
-        sight.count--;
-    return sight;
-}
-
-static bool node_has_vendor(const struct libbind_node *node, enum gpu_vendor vendor)
-{
-    for (unsigned gpu = 0; gpu < node->gpu_count; gpu++) {
-        if (node->gpus[gpu].vendor == vendor)
-            return true;
-    }
-    return false;
-}
-
 static void impose_text(struct variables *variables, const char *name, struct text *value)
 {
     if (value->failed)
@@ -54,63 +27,67 @@ static void remove_filters(const struct libbind_plan *plan, const struct vendor 
         remove_list(plan, vendor->filters[i], variables);
 }
 
+/* Under gpu=all a task picks its device by number, so each tile has to be a device. */
+static const char *hierarchy_of(const struct libbind_plan *plan)
+{
+    const char *users = user_variable(plan->step, INTEL_HIERARCHY);
+    bool flat = plan->gpus.table->tiled && plan->gpus.mode == GPU_ALL;
+
+    return users ? users : flat ? INTEL_TILES : INTEL_CARDS;
+}
+
 /* Makes the runtime count its GPUs as the node does. These are imposed and not offered, so that an
- * inner launch that leaves our list alone leaves its meaning too. */
-static void fix_numbering(const struct libbind_step *step, enum gpu_vendor vendor,
+ * inner launch that leaves our list alone leaves its meaning too. Slices keep the launcher's
+ * numbers, which must go on meaning what they did. */
+static void fix_numbering(const struct libbind_plan *plan, enum gpu_vendor vendor,
                           struct variables *variables)
 {
     const char *order = vendors[vendor].order;
 
-    if (order && !user_variable(step, order))
+    if (plan->gpus.table->sliced)
+        return;
+    if (order && !user_variable(plan->step, order))
         variables_impose(variables, order, vendors[vendor].pci_order);
-    if (vendor == VENDOR_INTEL && !user_variable(step, INTEL_HIERARCHY))
-        variables_impose(variables, INTEL_HIERARCHY, INTEL_CARDS);
+    if (vendor == VENDOR_INTEL && !user_variable(plan->step, INTEL_HIERARCHY))
+        variables_impose(variables, INTEL_HIERARCHY, hierarchy_of(plan));
 }
 
-static void list_gpus(const struct libbind_plan *plan, enum gpu_vendor vendor, struct sight own,
-                      struct variables *variables)
-{
-    struct gpu_list found;
-    struct text value = {0};
-
-    gpu_list_found(&plan->gpus, vendor, &found);
-    gpu_list_write(&plan->gpus, &found, own.gpus, own.count, &value);
-    impose_text(variables, vendors[vendor].list, &value);
-}
-
-/* HIP falls back on CUDA's list, which on a mixed node is about other GPUs. */
-static void shield_hip(unsigned gpus, struct variables *variables)
+/* Sets HIP's own list to all that ROCr shows it. */
+static void list_for_hip(unsigned gpus, struct variables *variables)
 {
     struct text value = {0};
 
     for (unsigned i = 0; i < gpus; i++)
         text_add_item(&value, "%u", i);
-    impose_text(variables, vendors[VENDOR_AMD].filters[0], &value);
+    impose_text(variables, HIP_LIST, &value);
 }
 
-static void show_only(const struct libbind_plan *plan, struct sight sight,
+/* `shown` is ascending. */
+static void show_only(const struct libbind_plan *plan, const unsigned *shown, unsigned count,
                       struct variables *variables)
 {
-    const struct libbind_node *node = plan->node;
+    bool cards = intel_counts_cards(hierarchy_of(plan));
+    /* HIP falls back on CUDA's list, which on a mixed node is about other GPUs. And whoever set
+     * HIP's list has a program that needs it, such as Ray. */
+    bool hip = node_has_vendor(plan->node, VENDOR_NVIDIA) || step_variable(plan->step, HIP_LIST);
 
     for (enum gpu_vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
         remove_list(plan, vendors[vendor].list, variables);
         remove_filters(plan, &vendors[vendor], variables);
     }
     for (enum gpu_vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
-        struct sight own = of_vendor(node, sight, vendor);
+        struct text value = {0};
+        unsigned own = gpu_list_write(&plan->gpus, vendor, cards, shown, count, &value);
 
-        if (own.count) {
-            fix_numbering(plan->step, vendor, variables);
-            list_gpus(plan, vendor, own, variables);
-        } else if (node_has_vendor(node, vendor)) {
+        if (own) {
+            fix_numbering(plan, vendor, variables);
+            impose_text(variables, vendors[vendor].list, &value);
+        } else if (node_has_vendor(plan->node, vendor)) {
             variables_impose(variables, vendors[vendor].list, vendors[vendor].nothing);
         }
+        if (own && vendor == VENDOR_AMD && hip)
+            list_for_hip(own, variables);
     }
-
-    unsigned amd_gpus = of_vendor(node, sight, VENDOR_AMD).count;
-    if (amd_gpus && node_has_vendor(node, VENDOR_NVIDIA))
-        shield_hip(amd_gpus, variables);
 }
 
 static bool any_list_is_set(const struct libbind_step *step)
@@ -124,27 +101,30 @@ static bool any_list_is_set(const struct libbind_step *step)
 
 static void show_all(const struct libbind_plan *plan, struct variables *variables)
 {
-    struct sight all = {plan->gpus.list, plan->gpus.count};
-
     /* The launcher's lists may be stacked, or in numbers that are not the runtime's. */
     if (any_list_is_set(plan->step)) {
-        show_only(plan, all, variables);
+        show_only(plan, plan->gpus.list, plan->gpus.count, variables);
         return;
     }
     for (enum gpu_vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
-        if (of_vendor(plan->node, all, vendor).count)
-            fix_numbering(plan->step, vendor, variables);
+        if (step_has_vendor(&plan->gpus, vendor))
+            fix_numbering(plan, vendor, variables);
     }
 }
 
 /* Lets a binding that is kept mean what it says. */
-static void unstack(const struct libbind_plan *plan, struct variables *variables)
+static void unstack(const struct libbind_plan *plan, unsigned task, struct variables *variables)
 {
     const struct vendor *amd = &vendors[VENDOR_AMD];
+    const char *list = step_variable(plan->step, amd->list);
+    const struct span *bound = plan->gpus.task_gpus.spans;
 
-    if (step_variable(plan->step, amd->list) && node_has_vendor(plan->node, VENDOR_AMD) &&
-        !node_has_vendor(plan->node, VENDOR_NVIDIA))
-        remove_filters(plan, amd, variables);
+    if (!list || !node_has_vendor(plan->node, VENDOR_AMD) ||
+        node_has_vendor(plan->node, VENDOR_NVIDIA))
+        return;
+    remove_filters(plan, amd, variables);
+    if (step_variable(plan->step, HIP_LIST) && !gpu_list_is_users(&plan->gpus, HIP_LIST))
+        list_for_hip(bound ? bound[task].count : gpu_list_length(list), variables);
 }
 
 static void write_variables(const struct libbind_plan *plan, unsigned task,
@@ -152,14 +132,14 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
 {
     struct span own = plan->placement.tasks[task].gpus;
 
-    if (plan->policy.gpu == GPU_KEEP)
+    if (plan->policy.gpu == GPU_KEEP || !plan->gpus.table)
         return;
     if (plan->gpus.mode == GPU_KEEP)
-        unstack(plan, variables);
+        unstack(plan, task, variables);
     else if (plan->gpus.count && plan->gpus.mode == GPU_ALL)
         show_all(plan, variables);
     else if (plan->gpus.count)
-        show_only(plan, (struct sight){plan->placement.gpus + own.first, own.count}, variables);
+        show_only(plan, plan->placement.gpus + own.first, own.count, variables);
 }
 
 const struct runtime gpu_runtime = {.variables = write_variables};

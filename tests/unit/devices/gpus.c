@@ -1,23 +1,12 @@
 /* Which GPUs a step may use, and what the runtimes are told. */
 #include "scene.h"
 
-#include <string.h>
+#include "runtimes/devices/gpu-table.h"
 
-#define CUDA "CUDA_VISIBLE_DEVICES"
-#define ROCR "ROCR_VISIBLE_DEVICES"
-#define HIP "HIP_VISIBLE_DEVICES"
-#define OPENCL "GPU_DEVICE_ORDINAL"
-#define ZE "ZE_AFFINITY_MASK"
-#define HIERARCHY "ZE_FLAT_DEVICE_HIERARCHY"
+#include <string.h>
 
 /* What Slurm sets where gres.conf does not name the vendor. */
 #define SLURM_LISTS(list) CUDA "=" list, ROCR "=" list, OPENCL "=" list, ZE "=" list
-
-static void add_intel_cards(struct scene *scene)
-{
-    for (unsigned domain = 0; domain < 4; domain++)
-        add_gpu(scene, VENDOR_INTEL, DOMAIN(domain))->tiles = 2;
-}
 
 static void split_numbers_gpus_in_pci_order(void **state)
 {
@@ -89,12 +78,12 @@ static void a_device_cgroup_is_inferred_from_the_lists(void **state)
     new_step(scene, 2, CUDA "=0,1", ROCR "=2,3");
     assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
     plan(scene, "gpu=split");
-    assert_false(scene->plan->gpus.confined);
+    assert_false(scene->plan->gpus.table->confined);
 
     new_step(scene, 2, SLURM_LISTS("0,1"));
     give_gpus(scene, "2-3", false);
     plan(scene, "gpu=split");
-    assert_false(scene->plan->gpus.confined);
+    assert_false(scene->plan->gpus.table->confined);
 
     new_step(scene, 2, SLURM_LISTS("0,1"));
     assert_int_equal(libbind_step_set_text(scene->step, LIBBIND_STEP_GPUS, "2-3", NULL), 0);
@@ -277,18 +266,6 @@ static void a_step_without_gpus_runs_and_is_given_none(void **state)
     assert_true(has_note(scene, LIBBIND_NOTE_WARNING, "the step has no GPUs"));
 }
 
-static void gpus_that_the_node_lacks_are_ignored(void **state)
-{
-    struct scene *scene = *state;
-
-    add_four_gpus(scene, VENDOR_NVIDIA);
-    new_step(scene, 1, SLURM_LISTS("3,4,5"));
-    give_gpus(scene, "3-5", false);
-    plan(scene, "gpu=split");
-    assert_string_equal(variable(scene, CUDA), "3");
-    assert_true(has_note(scene, LIBBIND_NOTE_REASON, "from number 4 on"));
-}
-
 static void too_high_a_count_is_refused_unless_it_is_the_sites(void **state)
 {
     struct scene *scene = *state;
@@ -413,7 +390,6 @@ int main(void)
         SCENE_TEST(an_inner_launch_divides_what_the_outer_gave),
         SCENE_TEST(a_new_allocation_may_repeat_an_outer_list),
         SCENE_TEST(a_step_without_gpus_runs_and_is_given_none),
-        SCENE_TEST(gpus_that_the_node_lacks_are_ignored),
         SCENE_TEST(too_high_a_count_is_refused_unless_it_is_the_sites),
         SCENE_TEST(on_a_mixed_node_a_task_sees_only_its_own),
         SCENE_TEST(intel_masks_count_cards_unless_the_user_counts_tiles),

@@ -79,6 +79,12 @@ void add_four_gpus(struct scene *scene, enum gpu_vendor vendor)
         add_gpu(scene, vendor, DOMAIN(domain));
 }
 
+void add_intel_cards(struct scene *scene)
+{
+    for (unsigned domain = 0; domain < 4; domain++)
+        add_gpu(scene, VENDOR_INTEL, DOMAIN(domain))->tiles = 2;
+}
+
 void new_step_in(struct scene *scene, unsigned tasks, char *const *environment)
 {
     drop_plan(scene);
@@ -139,17 +145,38 @@ const char *variable(struct scene *scene, const char *name)
     return keep_text(scene, &words);
 }
 
-const char *adapters(struct scene *scene)
+static const char *task_fields(struct scene *scene, enum libbind_task_field field)
 {
     struct text words = {0};
 
     for (unsigned task = 0; task < libbind_plan_tasks(scene->plan); task++) {
-        char *names = libbind_plan_task(scene->plan, task, LIBBIND_TASK_ADAPTERS, NULL);
+        char *names = libbind_plan_task(scene->plan, task, field, NULL);
 
         assert_non_null(names);
         text_add(&words, "%s%s", task ? " " : "", *names ? names : "-");
         free(names);
     }
+    return keep_text(scene, &words);
+}
+
+const char *adapters(struct scene *scene)
+{
+    return task_fields(scene, LIBBIND_TASK_ADAPTERS);
+}
+
+const char *gpus(struct scene *scene)
+{
+    return task_fields(scene, LIBBIND_TASK_GPUS);
+}
+
+const char *domains(struct scene *scene)
+{
+    const struct placement *placement = &scene->plan->placement;
+    struct text words = {0};
+
+    for (unsigned task = 0; task < placement->task_count; task++)
+        text_add(&words, "%s%u", task ? " " : "",
+                 scene->node->cores[placement->tasks[task].cores.first].domain);
     return keep_text(scene, &words);
 }
 

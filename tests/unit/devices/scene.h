@@ -4,6 +4,13 @@
 #include "../common.h"
 #include "plan/plan.h"
 
+#define CUDA "CUDA_VISIBLE_DEVICES"
+#define ROCR "ROCR_VISIBLE_DEVICES"
+#define HIP "HIP_VISIBLE_DEVICES"
+#define OPENCL "GPU_DEVICE_ORDINAL"
+#define ZE "ZE_AFFINITY_MASK"
+#define HIERARCHY "ZE_FLAT_DEVICE_HIERARCHY"
+
 struct scene {
     struct libbind_node *node;
     struct libbind_step *step;
@@ -30,6 +37,7 @@ struct adapter *add_adapter(struct scene *scene, enum adapter_kind kind, const c
 
 /* Adds a GPU to each domain. */
 void add_four_gpus(struct scene *scene, enum gpu_vendor vendor);
+void add_intel_cards(struct scene *scene); /* of two tiles each */
 
 /* Makes a new step, whose environment is some NAME=VALUE strings. */
 #define new_step(scene, tasks, ...) new_step_in(scene, tasks, (char *[]){__VA_ARGS__, NULL})
@@ -48,5 +56,7 @@ bool try_plan(struct scene *scene, const char *policy);
  * if empty. A task with no adapter has "-". */
 const char *variable(struct scene *scene, const char *name);
 const char *adapters(struct scene *scene);
+const char *gpus(struct scene *scene);
+const char *domains(struct scene *scene); /* that of the first core */
 
 bool has_note(const struct scene *scene, enum libbind_note kind, const char *words);
