@@ -98,6 +98,18 @@ void variables_replace(struct variables *variables, const char *name, const char
     va_end(arguments);
 }
 
+void variables_prepend(struct variables *variables, const char *name, const char *item)
+{
+    const struct change *change = find_change(variables, name);
+    const char *list = change ? value_of(change->entry) : user_variable(variables->step, name);
+
+    /* An empty item in a search path would stand for the current directory. */
+    if (list && *list)
+        variables_replace(variables, name, "%s:%s", item, list);
+    else
+        variables_replace(variables, name, "%s", item);
+}
+
 void variables_impose(struct variables *variables, const char *name, const char *value)
 {
     put(variables, "", name, value, LASTING);

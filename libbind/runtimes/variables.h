@@ -26,6 +26,10 @@ void variables_offer(struct variables *variables, const char *name, const char *
 void variables_replace(struct variables *variables, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Puts an item first in a colon-separated list, be that the user's or an earlier change's. An inner
+ * launch undoes it. */
+void variables_prepend(struct variables *variables, const char *name, const char *item);
+
 /* Sets a variable in any case, or with NULL removes it. An inner launch knows it for ours but never
  * undoes it, since Slurm may have set it again to the same value: this is for GPU lists. */
 void variables_impose(struct variables *variables, const char *name, const char *value);

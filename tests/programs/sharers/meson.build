@@ -1,1 +1,8 @@
-# Programs for the sharers tests.
+if test_libfabric.found()
+  executable('talk', 'talk.c', dependencies: test_libfabric)
+  # For dlopen(), which keeps a library's own libraries out of the program's sight.
+  shared_module('talk', 'talk.c', name_prefix: '', dependencies: test_libfabric)
+endif
+executable('misfit', 'misfit.c', dependencies: threads)
+executable('resolve', 'resolve.c', link_args: ['-Wl,--no-as-needed', '-lanl'])
+executable('sanitized', '../where.c', '../self.c', override_options: 'b_sanitize=address')
