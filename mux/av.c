@@ -41,7 +41,7 @@ static int insert_one(struct av *av, const void *bytes, fi_addr_t *address)
     }
     if (!find_slot(av))
         return -FI_ENOMEM;
-    av->slots[av->first_free] = peer_find(av->unit, name.epid);
+    av->slots[av->first_free] = peer_find(av->unit, &name);
     if (!av->slots[av->first_free])
         return -FI_ENOMEM;
     *address = av->first_free;
@@ -102,13 +102,11 @@ static int look_up(struct fid_av *fid, fi_addr_t address, void *buffer, size_t *
 
     unit_lock(av->unit);
     const struct peer *peer = av_peer(av, address);
-    struct psm_name name = {.epid = peer ? peer->epid : 0};
+    struct psm_name name = {.epid = peer ? peer->epid : 0, .stamp = peer ? peer->stamp : 0};
     unit_unlock(av->unit);
     if (name.epid == 0)
         return -FI_EINVAL;
-    if (*size > 0)
-        memcpy(buffer, &name, *size < sizeof(name) ? *size : sizeof(name));
-    *size = sizeof(name);
+    psm_copy_name(&name, buffer, size);
     return 0;
 }
 

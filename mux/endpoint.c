@@ -115,7 +115,9 @@ static int control_endpoint(struct fid *fid, int command, void *argument)
 
 static int get_name(struct fid *fid, void *name, size_t *size)
 {
-    return fi_getname(&OWNER(fid, struct endpoint, fid.fid)->unit->ep->fid, name, size);
+    const struct unit *unit = OWNER(fid, struct endpoint, fid.fid)->unit;
+
+    return psm_copy_name(&unit->name, name, size) ? 0 : -FI_ETOOSMALL;
 }
 
 /* psm2's only option is for receives. */

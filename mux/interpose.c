@@ -1,4 +1,5 @@
 /* The exported symbols. Each version calls the same version of the real library. */
+#include "connection.h"
 #include "fabric.h"
 #include "psm.h"
 #include "refuse.h"
@@ -65,22 +66,44 @@ int interposed_fabric2(struct fi_info *info, struct fid_fabric **fabric, uint64_
     return result;
 }
 
+static void *from_libpsm2(void *_Atomic *cache, const void *caller, const char *name)
+{
+    if (!*cache)
+        *cache = resolve_next(caller, "libpsm2.so.2", name, "PSM2_1.0");
+    return *cache;
+}
+
 /* Changes nothing: it only lets a stream learn which receive the provider posts for its read. */
 EXPORT psm2_error_t psm2_mq_irecv2(psm2_mq_t mq, psm2_epaddr_t src, psm2_mq_tag_t *rtag,
                                    psm2_mq_tag_t *rtagsel, uint32_t flags, void *buf, uint32_t len,
                                    void *context, psm2_mq_req_t *req)
 {
-    static __typeof__(psm2_mq_irecv2) *_Atomic cached;
-    __typeof__(psm2_mq_irecv2) *real = cached;
+    static void *_Atomic cache;
+    __typeof__(psm2_mq_irecv2) *real = from_libpsm2(&cache, CALLER, "psm2_mq_irecv2");
 
-    if (!real) {
-        real = resolve_next(CALLER, "libpsm2.so.2", "psm2_mq_irecv2", "PSM2_1.0");
-        if (!real)
-            return PSM2_INIT_NOT_INIT;
-        cached = real;
-    }
+    if (!real)
+        return PSM2_INIT_NOT_INIT;
     psm2_error_t result = real(mq, src, rtag, rtagsel, flags, buf, len, context, req);
     if (result == PSM2_OK && psm_next_receive)
         *psm_next_receive = (struct psm_receive){*req, mq, src, *rtag, *rtagsel, flags, context};
     return result;
+}
+
+/* Lets a stream learn when libpsm2 gets back a request that the provider sends for it. */
+EXPORT psm2_error_t psm2_am_request_short(psm2_epaddr_t epaddr, psm2_handler_t handler,
+                                          psm2_amarg_t *args, int nargs, void *src, size_t len,
+                                          int flags, psm2_am_completion_fn_t completion_fn,
+                                          void *completion_ctxt)
+{
+    static void *_Atomic cache;
+    __typeof__(psm2_am_request_short) *real = from_libpsm2(&cache, CALLER, "psm2_am_request_short");
+
+    if (!real)
+        return PSM2_INIT_NOT_INIT;
+    if (connection_in_use && !completion_fn) {
+        connection_count_request(connection_in_use);
+        completion_fn = connection_acknowledged;
+        completion_ctxt = connection_in_use;
+    }
+    return real(epaddr, handler, args, nargs, src, len, flags, completion_fn, completion_ctxt);
 }

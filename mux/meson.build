@@ -9,6 +9,7 @@ endif
 
 mux_sources = files(
   'av.c',
+  'connection.c',
   'cq.c',
   'domain.c',
   'endpoint.c',

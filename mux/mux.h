@@ -4,7 +4,8 @@
  *   fabric, domain, endpoint,   the objects that the application holds
  *   av, cq, mr, rma, refuse
  *   unit, peer, transfer        the real endpoint, whom it talks to, and what it carries
- *   psm, segment                what the provider leaves undone in libpsm2
+ *   connection, segment         how peers on other nodes, and on this one, are reached
+ *   psm                         what the provider leaves undone in libpsm2
  *
  * A unit's lock covers its real objects, its peers and transfers, and every object of the
  * application that runs over it. */

@@ -1,5 +1,6 @@
 #include "peer.h"
 
+#include "connection.h"
 #include "refuse.h"
 
 #include <inttypes.h>
@@ -32,35 +33,10 @@ void peer_release(struct peer *peer)
 {
     if (--peer->holders > 0)
         return;
-    if (peer->superseded) {
+    if (peer->superseded)
         free(peer);
-    } else if (!peer->local && peer->state == PEER_CONNECTED) {
-        peer->state = PEER_RELEASED;
-        LIST_INSERT_HEAD(&peer->unit->released, peer, released_link);
-        pthread_cond_signal(&peer->unit->in_use);
-    }
-}
-
-/* Frees the epid for the next process to have it. */
-static void disconnect(struct peer *peer)
-{
-    struct unit *unit = peer->unit;
-
-    LIST_REMOVE(peer, released_link);
-    peer->state = PEER_CONNECTED;
-    /* The vector caches a pointer to the connection. */
-    if (unit_renew_av(unit) != 0)
-        return;
-    peer->state = PEER_NEW;
-    if (psm_disconnect(&unit->psm, peer->epid, &peer->record))
-        transfers_fail(peer, FI_ECANCELED);
-}
-
-/* A forced disconnection stops libpsm2's timers for every peer, so it waits for a quiet moment. */
-void peers_disconnect_released(struct unit *unit)
-{
-    while (unit->awaited == 0 && !LIST_EMPTY(&unit->released))
-        disconnect(LIST_FIRST(&unit->released));
+    else if (peer->connection)
+        connection_release(peer->connection);
 }
 
 static void bury(struct peer *peer)
@@ -120,11 +96,12 @@ static struct peer *add_peer(const struct peer *model)
 {
     struct peer *peer = new_peer(model);
 
-    if (peer && !tsearch(peer, &model->unit->peers, compare_epids)) {
-        free(peer);
-        return NULL;
-    }
-    return peer;
+    if (peer && tsearch(peer, &model->unit->peers, compare_epids) &&
+        (peer->local || connection_new(peer)))
+        return peer;
+    tdelete(model, &model->unit->peers, compare_epids);
+    free(peer);
+    return NULL;
 }
 
 static struct peer *replace_peer(struct peer **slot, const struct peer *model)
@@ -137,6 +114,8 @@ static struct peer *replace_peer(struct peer **slot, const struct peer *model)
     peer->successor = old->successor || old->dialled;
     *slot = peer;
     bury(old);
+    if (old->connection)
+        connection_hand_on(old->connection, peer);
     old->superseded = true;
     if (old->holders == 0)
         free(old);
@@ -144,30 +123,50 @@ static struct peer *replace_peer(struct peer **slot, const struct peer *model)
     return peer;
 }
 
-struct peer *peer_find(struct unit *unit, psm2_epid_t epid)
+/* For an address that arrives after its successor's. */
+static struct peer *past_peer(const struct peer *model)
 {
-    struct peer model = {.epid = epid, .unit = unit};
+    struct peer *peer = new_peer(model);
+
+    if (peer) {
+        peer->state = PEER_DEAD;
+        peer->superseded = true;
+    }
+    return peer;
+}
+
+static bool succeeds(const struct peer *now, const struct peer *before)
+{
+    if (now->local)
+        return segment_succeeds(&now->segment, &before->segment);
+    return now->stamp != before->stamp;
+}
+
+struct peer *peer_find(struct unit *unit, const struct psm_name *name)
+{
+    struct peer model = {.epid = name->epid, .stamp = name->stamp, .unit = unit};
     struct peer **slot = tfind(&model, &unit->peers, compare_epids);
     struct peer *peer;
 
-    model.local = psm_is_on_this_node(&unit->psm, epid);
+    model.local = psm_is_on_this_node(&unit->psm, model.epid);
     if (model.local)
-        model.segment = segment_find(epid);
+        model.segment = segment_find(model.epid);
 
     if (!slot)
         peer = add_peer(&model);
-    else if (segment_succeeds(&model.segment, &(*slot)->segment))
+    else if (psm_stamp_is_earlier(model.stamp, (*slot)->stamp))
+        peer = past_peer(&model);
+    else if (succeeds(&model, *slot))
         peer = replace_peer(slot, &model);
     else
         peer = *slot;
     if (!peer)
         return NULL;
 
-    if (peer->state == PEER_RELEASED)
-        disconnect(peer);
-    /* Between nodes, libpsm2 asserts on a second attempt. */
-    if (peer->state == PEER_UNREACHABLE && peer->local)
+    if (peer->state == PEER_UNREACHABLE)
         peer->state = PEER_NEW;
+    if (peer->connection && peer->holders == 0)
+        connection_use(peer->connection);
     peer_hold(peer);
     return peer;
 }
@@ -194,24 +193,28 @@ static bool connect_local(struct peer *peer)
     return segment_connect(&peer->unit->psm, peer->epid, peer->generation);
 }
 
-static void connect_peer(struct peer *peer)
+void peer_report_unreachable(const struct peer *peer)
 {
-    if (peer->local ? connect_local(peer)
-                    : psm_connect(&peer->unit->psm, peer->epid, peer->record)) {
-        peer->state = PEER_CONNECTED;
-        return;
-    }
-    peer->state = PEER_UNREACHABLE;
     say("the peer at epid %#" PRIx64 " does not answer, so its stream fails. "
         "If it is only slow, raise FI_PSM2_CONN_TIMEOUT.",
         peer->epid);
+}
+
+static void connect_peer(struct peer *peer)
+{
+    bool connected = peer->local ? connect_local(peer) : connection_open(peer->connection);
+
+    peer->state = connected ? PEER_CONNECTED : PEER_UNREACHABLE;
+    if (!connected)
+        peer_report_unreachable(peer);
 }
 
 int peer_reach(struct peer *peer)
 {
     struct unit *unit = peer->unit;
 
-    if (peer->state == PEER_NEW)
+    /* A connection to another node may have been closed since the last transfer. */
+    if (peer->state == PEER_NEW || (peer->state == PEER_CONNECTED && !peer->local))
         connect_peer(peer);
     if (peer->state != PEER_CONNECTED)
         return peer->state == PEER_DEAD ? FI_EHOSTDOWN : FI_EHOSTUNREACH;

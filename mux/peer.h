@@ -8,26 +8,25 @@
 enum peer_state {
     PEER_NEW,
     PEER_CONNECTED,
-    PEER_RELEASED, /* connected, and in the unit's list of those to disconnect */
     PEER_UNREACHABLE,
     PEER_DEAD,
 };
 
 struct peer {
     psm2_epid_t epid;
+    uint32_t stamp; /* see struct psm_name */
     struct unit *unit;
     enum peer_state state;
     size_t holders; /* slots of address vectors, and transfers that a stream waits for */
-    LIST_ENTRY(peer) released_link;
+    bool superseded;
 
     fi_addr_t address;
     uint64_t av_epoch;
-    void *record; /* see psm_disconnect() */
+    struct connection *connection; /* NULL if local or superseded */
 
     bool local; /* on this node; the rest of this group is only for those */
     bool dialled;
-    bool successor; /* libpsm2 knows an earlier process by this epid */
-    bool superseded;
+    bool successor;      /* libpsm2 knows an earlier process by this epid */
     uint16_t generation; /* of its alias, once dialled */
     struct segment segment;
     int64_t trusted_until;
@@ -38,8 +37,9 @@ struct peer {
     unsigned load; /* of the issued transfers */
 };
 
-/* Holds the process that has this epid now. Returns NULL if out of memory. */
-struct peer *peer_find(struct unit *unit, psm2_epid_t epid);
+/* Holds the process of that name: without a stamp, the one that has the epid now. Returns NULL if
+ * out of memory. */
+struct peer *peer_find(struct unit *unit, const struct psm_name *name);
 
 void peer_hold(struct peer *peer);
 
@@ -55,4 +55,4 @@ void peers_check(struct unit *unit);
 /* The same for a peer with no transfers, which peers_check() does not see, before it gets one. */
 void peer_check_idle(struct peer *peer);
 
-void peers_disconnect_released(struct unit *unit);
+void peer_report_unreachable(const struct peer *peer);

@@ -5,20 +5,66 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* The provider's own default. */
+/* The libraries' own defaults. */
 enum {
-    CONNECT_SECONDS = 5
+    CONNECT_SECONDS = 5,
+    SEND_BUFFERS = 1024,
+    SEND_DESCRIPTORS = 4096,
 };
+
+/* Left in the pool for the requests with which the provider answers long writes. */
+enum {
+    SPARE_REQUESTS = 4
+};
+
+/* Less than it takes to open an endpoint. Stamps wrap after 497 days. */
+#define STAMP_UNIT (10 * MILLISECOND)
 
 _Thread_local struct psm_receive *psm_next_receive;
 
-static int64_t connect_timeout(void)
+uint32_t psm_new_stamp(void)
 {
-    const char *text = getenv("FI_PSM2_CONN_TIMEOUT");
-    long seconds = text ? strtol(text, NULL, 10) : 0;
+    struct timespec now;
 
-    return (seconds > 0 && seconds <= INT_MAX ? seconds : CONNECT_SECONDS) * SECOND;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint32_t stamp = (uint32_t)(to_nanoseconds(now) / STAMP_UNIT);
+    return stamp ? stamp : 1;
+}
+
+bool psm_stamp_is_earlier(uint32_t stamp, uint32_t other)
+{
+    return stamp && other && (int32_t)(stamp - other) < 0;
+}
+
+bool psm_copy_name(const struct psm_name *name, void *buffer, size_t *size)
+{
+    bool fits = *size >= sizeof(*name);
+
+    if (*size > 0)
+        memcpy(buffer, name, fits ? sizeof(*name) : *size);
+    *size = sizeof(*name);
+    return fits;
+}
+
+static long setting(const char *name, long fallback)
+{
+    const char *text = getenv(name);
+    long value = text ? strtol(text, NULL, 0) : 0;
+
+    return value > 0 && value <= INT_MAX ? value : fallback;
+}
+
+/* libpsm2 keeps two thirds of its slots, and one more, for replies. */
+static unsigned count_request_pool(void)
+{
+    long buffers = setting("PSM2_NUM_SEND_BUFFERS", SEND_BUFFERS);
+    long descriptors = setting("PSM2_NUM_SEND_DESCRIPTORS", SEND_DESCRIPTORS);
+    long slots = buffers < descriptors ? buffers : descriptors;
+    long requests = slots - (slots * 2 / 3 + 1);
+
+    return requests > SPARE_REQUESTS ? requests - SPARE_REQUESTS : 1;
 }
 
 static bool resolve_calls(struct psm *psm, const void *provider)
@@ -73,7 +119,10 @@ int psm_attach(struct psm *psm, const void *provider, psm2_epid_t epid)
     if (!matches || psm->psm2_am_get_parameters(psm->ep, &limits, sizeof(limits), &size) != PSM2_OK)
         return -FI_ENODEV;
     psm->packet_size = limits.max_reply_short;
-    psm->connect_timeout = connect_timeout();
+    psm->request_pool = count_request_pool();
+    psm->idle_handler = limits.max_handlers - 1;
+    psm->has_rails = setting("PSM2_MULTIRAIL", 0) > 0;
+    psm->connect_timeout = setting("FI_PSM2_CONN_TIMEOUT", CONNECT_SECONDS) * SECOND;
     return 0;
 }
 
@@ -98,18 +147,41 @@ bool psm_connect(const struct psm *psm, psm2_epid_t epid, void *record)
     return true;
 }
 
-bool psm_disconnect(const struct psm *psm, psm2_epid_t epid, void **record)
+static psm2_epaddr_t look_up(const struct psm *psm, psm2_epid_t epid)
 {
-    psm2_epconn_t connection;
+    psm2_epconn_t found;
+
+    return psm->psm2_ep_epid_lookup2(psm->ep, epid, &found) == PSM2_OK ? found.addr : NULL;
+}
+
+void psm_ping(const struct psm *psm, psm2_epid_t epid, psm2_am_completion_fn_t acknowledged,
+              void *context)
+{
+    psm2_amarg_t nothing = {0};
+
+    psm->psm2_am_request_short(look_up(psm, epid), psm->idle_handler, &nothing, 1, NULL, 0,
+                               PSM2_AM_FLAG_NOREPLY, acknowledged, context);
+}
+
+bool psm_disconnect_in_order(const struct psm *psm, psm2_epid_t epid)
+{
+    psm2_epaddr_t address = look_up(psm, epid);
     psm2_error_t detail;
 
-    if (psm->psm2_ep_epid_lookup2(psm->ep, epid, &connection) != PSM2_OK)
+    return psm->psm2_ep_disconnect2(psm->ep, 1, &address, NULL, &detail,
+                                    PSM2_EP_DISCONNECT_GRACEFUL, psm->connect_timeout) == PSM2_OK;
+}
+
+bool psm_disconnect(const struct psm *psm, psm2_epid_t epid, void **record)
+{
+    psm2_epaddr_t address = look_up(psm, epid);
+    psm2_error_t detail;
+
+    if (!address)
         return true;
-    *record = psm->psm2_epaddr_getctxt(connection.addr);
-    /* As fi_av_remove() does. A graceful one that timed out would leave the address unusable. */
-    psm->psm2_ep_disconnect2(psm->ep, 1, &connection.addr, NULL, &detail, PSM2_EP_DISCONNECT_FORCE,
-                             0);
-    return psm->psm2_ep_epid_lookup2(psm->ep, epid, &connection) != PSM2_OK;
+    *record = psm->psm2_epaddr_getctxt(address);
+    psm->psm2_ep_disconnect2(psm->ep, 1, &address, NULL, &detail, PSM2_EP_DISCONNECT_FORCE, 0);
+    return !look_up(psm, epid);
 }
 
 bool psm_cancel(const struct psm *psm, struct psm_receive *receive)

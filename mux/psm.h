@@ -13,8 +13,17 @@
 struct psm_name {
     psm2_epid_t epid;
     uint8_t type; /* 0, or else a scalable endpoint or a source address */
-    uint8_t unused[7];
+    uint8_t unused[3];
+    /* When the endpoint was opened, which tells it from others that have had its epid. The provider
+     * leaves these bytes 0 and ignores them, so only a peer with the multiplexer has a stamp. */
+    uint32_t stamp;
 };
+
+uint32_t psm_new_stamp(void);
+bool psm_stamp_is_earlier(uint32_t stamp, uint32_t other);
+
+/* Gives out a name as libfabric does. Returns whether all of it fitted. */
+bool psm_copy_name(const struct psm_name *name, void *buffer, size_t *size);
 
 /* The tagged receive into which the provider takes a read longer than one packet. */
 struct psm_receive {
@@ -33,6 +42,7 @@ extern _Thread_local struct psm_receive *psm_next_receive
 
 #define PSM_CALLS(X)                                                                               \
     X(psm2_am_get_parameters)                                                                      \
+    X(psm2_am_request_short)                                                                       \
     X(psm2_ep_connect)                                                                             \
     X(psm2_ep_disconnect2)                                                                         \
     X(psm2_ep_epid_lookup2)                                                                        \
@@ -46,7 +56,10 @@ extern _Thread_local struct psm_receive *psm_next_receive
 
 struct psm {
     psm2_ep_t ep;
-    size_t packet_size; /* the longest read that needs no receive */
+    size_t packet_size;          /* the longest read that needs no receive */
+    unsigned request_pool;       /* for all peers on other nodes */
+    psm2_handler_t idle_handler; /* one that no program registers */
+    bool has_rails;
     int64_t connect_timeout;
 #define PSM_MEMBER(name) __typeof__(name) *(name);
     PSM_CALLS(PSM_MEMBER)
@@ -60,9 +73,18 @@ bool psm_is_on_this_node(const struct psm *psm, psm2_epid_t epid);
 /* Returns whether the peer answered in time. `record` is NULL or from psm_disconnect(). */
 bool psm_connect(const struct psm *psm, psm2_epid_t epid, void *record);
 
-/* For a connected peer on another node. Gives the provider's record of it, which the provider
- * would otherwise allocate anew for each connection. Returns whether the peer's late packets will
- * be dropped, as they are unless it has also connected to us. */
+/* The next three are for a connected peer on another node.
+ *
+ * Sends a request that the peer only acknowledges. */
+void psm_ping(const struct psm *psm, psm2_epid_t epid, psm2_am_completion_fn_t acknowledged,
+              void *context);
+
+/* Waits for the peer to agree. If it does not in time, the epid can never be used again. */
+bool psm_disconnect_in_order(const struct psm *psm, psm2_epid_t epid);
+
+/* Does not wait. Gives the provider's record of the peer, which the provider would otherwise
+ * allocate anew for each connection. Returns whether libpsm2 has forgotten the peer, as it has
+ * unless the peer has also connected to us. */
 bool psm_disconnect(const struct psm *psm, psm2_epid_t epid, void **record);
 
 /* Removes a receive unless its data has begun to arrive. Its read will then never complete. */

@@ -1,5 +1,6 @@
 #include "transfer.h"
 
+#include "connection.h"
 #include "cq.h"
 #include "endpoint.h"
 #include "peer.h"
@@ -8,8 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* libpsm2 spins, with the endpoint locked, when a peer's queue is full. That has room for 1024
- * requests and 256 packets of data, and a write may take three; a stalled peer must not fill it. */
+/* libpsm2 spins, with the endpoint locked, when a local peer's queue is full. That has room for
+ * 1024 requests and 256 packets of data, and a write may take three; a stalled peer must not fill
+ * it. */
 enum {
     PEER_CAPACITY = 256,
     READ_LOAD = 1,
@@ -79,7 +81,10 @@ static void leave_peer(struct transfer *transfer)
     if (transfer->issued) {
         TAILQ_REMOVE(&peer->issued, transfer, link);
         peer->load -= load_of(transfer);
-        peer->unit->backlog_can_move |= !TAILQ_EMPTY(&peer->backlog);
+        if (!TAILQ_EMPTY(&peer->backlog))
+            peer->unit->backlog_can_move = true;
+        if (peer->connection)
+            peer->connection->silent = false;
     } else {
         TAILQ_REMOVE(&peer->backlog, transfer, link);
     }
@@ -90,7 +95,6 @@ static void leave_peer(struct transfer *transfer)
 static void leave_endpoint(struct transfer *transfer)
 {
     LIST_REMOVE(transfer, endpoint_link);
-    transfer->endpoint->unit->awaited--;
     transfer->endpoint->cq->awaited--;
     transfer->endpoint = NULL;
     peer_release(transfer->peer);
@@ -187,8 +191,11 @@ static void issue(struct peer *peer, struct transfer *transfer)
 {
     int error = peer_reach(peer);
 
-    if (!error)
+    if (!error) {
+        connection_in_use = peer->connection;
         error = (int)-hand_over(peer->unit, transfer);
+        connection_in_use = NULL;
+    }
     if (error) {
         /* The provider may have got as far as posting the receive. */
         psm_cancel(&peer->unit->psm, &transfer->receive);
@@ -203,7 +210,8 @@ static void issue(struct peer *peer, struct transfer *transfer)
 
 static bool can_issue(const struct peer *peer)
 {
-    return !TAILQ_EMPTY(&peer->backlog) && peer->load < PEER_CAPACITY;
+    return !TAILQ_EMPTY(&peer->backlog) && peer->load < PEER_CAPACITY &&
+           (!peer->connection || connection_has_room(peer->connection));
 }
 
 static void issue_backlog(struct peer *peer)
@@ -218,7 +226,6 @@ void transfer_post(struct transfer *transfer, struct endpoint *endpoint, struct 
 {
     transfer->endpoint = endpoint;
     LIST_INSERT_HEAD(&endpoint->transfers, transfer, endpoint_link);
-    endpoint->unit->awaited++;
     endpoint->cq->awaited++;
 
     transfer->peer = peer;
@@ -235,15 +242,15 @@ bool transfers_progress(struct unit *unit)
 {
     bool more = collect_some(unit);
 
-    while (unit->backlog_can_move) {
-        struct peer *peer = LIST_FIRST(&unit->busy);
+    /* Cleared first, since libpsm2's own thread may set it at any time. */
+    if (unit->backlog_can_move && atomic_exchange(&unit->backlog_can_move, false)) {
+        struct peer *next;
 
-        while (peer && !can_issue(peer))
-            peer = LIST_NEXT(peer, busy_link);
-        if (peer)
-            issue_backlog(peer);
-        else
-            unit->backlog_can_move = false;
+        for (struct peer *peer = LIST_FIRST(&unit->busy); peer; peer = next) {
+            next = LIST_NEXT(peer, busy_link);
+            if (can_issue(peer))
+                issue_backlog(peer);
+        }
     }
     return more;
 }
@@ -268,6 +275,11 @@ void transfers_fail(struct peer *peer, int error)
     fail_list(unit, &peer->backlog, error);
     /* libpsm2 answers the peer's last packets at the next poll, which must find it still mapped. */
     collect_all(unit);
+}
+
+void transfers_fail_backlog(struct peer *peer, int error)
+{
+    fail_list(peer->unit, &peer->backlog, error);
 }
 
 bool transfers_discard(struct endpoint *endpoint)

@@ -47,5 +47,8 @@ bool transfers_progress(struct unit *unit);
 /* Ends all transfers of a peer from which nothing more can come. It must not be superseded. */
 void transfers_fail(struct peer *peer, int error);
 
+/* Ends those that have not been issued. */
+void transfers_fail_backlog(struct peer *peer, int error);
+
 /* Discards a closing endpoint's transfers. False while data is still arriving for one. */
 bool transfers_discard(struct endpoint *endpoint);

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "connection.h"
 #include "peer.h"
 #include "refuse.h"
 #include "resolve.h"
@@ -61,13 +62,15 @@ static void do_tick(struct unit *unit, bool check)
 {
     int batches = MOST_BATCHES_A_TICK;
 
-    while (unit->endpoints == 0 && LIST_EMPTY(&unit->released))
+    while (unit->endpoints == 0 && !unit->remote.unsettled && !unit->remote.drain_deadline)
         pthread_cond_wait(&unit->in_use, &unit->lock);
     while (transfers_progress(unit) && --batches > 0)
         continue;
-    if (check)
+    if (check) {
         peers_check(unit);
-    peers_disconnect_released(unit);
+        connections_check(unit);
+    }
+    connections_close_due(unit);
 }
 
 static void *keep_moving(void *argument)
@@ -149,6 +152,7 @@ static int open_real(struct unit *unit, fabric_open_fn *open_fabric)
         error = fi_getname(&unit->ep->fid, &unit->name, &name_size);
     if (!error)
         error = psm_attach(&unit->psm, unit->ep->ops, unit->name.epid);
+    unit->name.stamp = psm_new_stamp();
     return error;
 }
 
@@ -164,6 +168,18 @@ static void close_real(const struct unit *unit)
         fi_close(&unit->domain->fid);
     if (unit->fabric)
         fi_close(&unit->fabric->fid);
+}
+
+static void say_goodbye(int status UNUSED, void *argument)
+{
+    struct unit *unit = argument;
+    struct timespec deadline = {.tv_sec = time(NULL) + 2};
+
+    /* This very thread may hold the lock, if it exits from a signal handler. */
+    if (unit->process != getpid() || pthread_mutex_timedlock(&unit->lock, &deadline) != 0)
+        return;
+    connections_close_unused(unit);
+    unit_unlock(unit);
 }
 
 static int open_unit(fabric_open_fn *open_fabric, const struct fi_info *info, struct unit **result)
@@ -195,6 +211,7 @@ static int open_unit(fabric_open_fn *open_fabric, const struct fi_info *info, st
         free(unit);
         return error;
     }
+    on_exit(say_goodbye, unit);
     SLIST_INSERT_HEAD(&units, unit, link);
     *result = unit;
     return 0;

@@ -8,6 +8,15 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+/* What a unit's connections to other nodes have in common. */
+struct remote_peers {
+    SLIST_HEAD(, connection) connections;
+    _Atomic unsigned requests; /* taken from libpsm2's pool */
+    int64_t empty_since;       /* 0 unless that pool is empty */
+    int64_t drain_deadline;    /* 0 unless a connection is due; nothing is issued meanwhile */
+    bool unsettled;            /* a connection has a deadline */
+};
+
 struct unit {
     SLIST_ENTRY(unit) link;
     pthread_mutex_t lock;
@@ -27,11 +36,10 @@ struct unit {
     uint64_t keys_given;
     uint64_t av_epoch; /* addresses from an earlier one are void */
 
-    void *peers;                /* a tsearch(3) tree, by epid */
-    LIST_HEAD(, peer) busy;     /* peers with transfers */
-    LIST_HEAD(, peer) released; /* connected peers on other nodes that no stream holds */
-    size_t awaited;             /* transfers that a stream waits for */
-    bool backlog_can_move;
+    void *peers;            /* a tsearch(3) tree, by epid */
+    LIST_HEAD(, peer) busy; /* peers with transfers */
+    struct remote_peers remote;
+    _Atomic bool backlog_can_move;
 };
 
 /* Finds or opens the unit that `info` asks for. Call with the fabric lock. */

@@ -2,7 +2,6 @@
 #include "harness.h"
 
 #include <dirent.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -39,13 +38,6 @@ static long bytes(enum size which)
     return (which == MAPPED ? mapped : strtol(rest, NULL, 10)) * getpagesize();
 }
 
-static long heap(void)
-{
-    struct mallinfo2 info = mallinfo2();
-
-    return (long)(info.uordblks + info.hblkhd);
-}
-
 static struct reader open_and_read(void)
 {
     struct reader reader = reader_open(&writer.contact);
@@ -66,12 +58,12 @@ static void each_of_800_streams_costs_little(void **state)
     long threads = count_entries("/proc/self/task");
     long descriptors = count_entries("/proc/self/fd");
     long resident = bytes(RESIDENT);
-    long allocated = heap();
+    long allocated = heap_in_use();
 
     for (int i = 1; i < STREAMS; i++)
         readers[i] = open_and_read();
     resident = (bytes(RESIDENT) - resident) / (STREAMS - 1);
-    allocated = (heap() - allocated) / (STREAMS - 1);
+    allocated = (heap_in_use() - allocated) / (STREAMS - 1);
     print_message("each further stream: %ld bytes resident, %ld allocated\n", resident, allocated);
     assert_int_equal(count_entries("/proc/self/task"), threads);
     assert_int_equal(count_entries("/proc/self/fd"), descriptors);
@@ -103,9 +95,9 @@ static void streams_come_and_go_without_growth(void **state)
 
     (void)state;
     churn(100);
-    long before = heap();
+    long before = heap_in_use();
     churn(ROUNDS);
-    long growth = heap() - before;
+    long growth = heap_in_use() - before;
     print_message("%d streams grew the heap by %ld bytes\n", ROUNDS, growth);
     assert_true(growth < 8 * ROUNDS);
 }
@@ -114,7 +106,7 @@ static void replace_writer(int times)
 {
     for (int i = 0; i < times; i++) {
         (i % 2 ? writer_kill : writer_stop)(&writer);
-        writer = writer_start();
+        writer = writer_start_mortal();
         struct reader reader = open_and_read();
         stream_close(&reader.stream);
     }
@@ -129,10 +121,10 @@ static void replaced_writers_are_unmapped(void **state)
     (void)state;
     replace_writer(2);
     long mapped = bytes(MAPPED);
-    long allocated = heap();
+    long allocated = heap_in_use();
     replace_writer(WRITERS);
-    allocated = (heap() - allocated) / WRITERS;
-    print_message("each replaced local writer left %ld bytes\n", allocated);
+    allocated = (heap_in_use() - allocated) / WRITERS;
+    print_message("each replaced writer left %ld bytes\n", allocated);
     assert_true(bytes(MAPPED) - mapped < 1 << 20);
     assert_true(allocated < 4096);
 }

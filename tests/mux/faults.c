@@ -124,7 +124,7 @@ static void a_writer_on_a_node_that_does_not_answer(void **state)
     struct contact contact = healthy.contact;
 
     (void)state;
-    /* Another LID. The stand-in driver sends no packets. */
+    /* A LID that no node has. */
     contact.name[0] ^= 0x40 << 16;
     for (int attempt = 0; attempt < 2; attempt++) {
         struct reader reader = reader_open(&contact);

@@ -2,16 +2,18 @@
 
 #include <err.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <malloc.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct writer writer_start(void)
+static struct writer spawn_writer(char **arguments)
 {
-    char *arguments[] = {getenv("MUX_WRITER"), "nap", NULL};
     posix_spawn_file_actions_t actions;
     struct writer writer;
     int commands[2];
@@ -22,8 +24,8 @@ struct writer writer_start(void)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, commands[0], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, replies[1], STDOUT_FILENO);
-    if (!arguments[0] || posix_spawn(&writer.pid, arguments[0], &actions, NULL, arguments, environ))
-        errx(EXIT_FAILURE, "cannot run $MUX_WRITER");
+    if (posix_spawnp(&writer.pid, arguments[0], &actions, NULL, arguments, environ))
+        errx(EXIT_FAILURE, "cannot run a writer");
     posix_spawn_file_actions_destroy(&actions);
     close(commands[0]);
     close(replies[1]);
@@ -33,6 +35,58 @@ struct writer writer_start(void)
         writer.contact.seed != (uint32_t)writer.pid)
         errx(EXIT_FAILURE, "the writer did not start");
     return writer;
+}
+
+char *required_variable(const char *name)
+{
+    char *value = getenv(name);
+
+    if (!value)
+        errx(EXIT_FAILURE, "%s is not set", name);
+    return value;
+}
+
+struct writer writer_start_on(const char *node, enum writer_kind kind)
+{
+    char units[PATH_MAX];
+    char preload[2 * PATH_MAX];
+
+    if (node)
+        snprintf(units, sizeof(units), "HFI_SYSFS_PATH=%s/%s/hfi1_0", required_variable("WIRE"),
+                 node);
+    else
+        snprintf(units, sizeof(units), "HFI_SYSFS_PATH=%s", required_variable("HFI_SYSFS_PATH"));
+    snprintf(preload, sizeof(preload), "LD_PRELOAD=%s %s",
+             kind == DIRECT ? "" : required_variable("MUX"), required_variable("LD_PRELOAD"));
+    char *mode = kind == DIRECT ? "nap" : "auto";
+    return spawn_writer(
+        (char *[]){"env", units, preload, required_variable("MUX_WRITER"), mode, NULL});
+}
+
+struct writer writer_start(void)
+{
+    return writer_start_on(getenv("WRITER_NODE"), DIRECT);
+}
+
+struct writer writer_start_mortal(void)
+{
+    const char *node = getenv("WRITER_NODE");
+
+    return writer_start_on(node, node ? MULTIPLEXED : DIRECT);
+}
+
+void writer_freeze(const struct writer *writer)
+{
+    int status;
+
+    kill(writer->pid, SIGSTOP);
+    if (waitpid(writer->pid, &status, WUNTRACED) < 0 || !WIFSTOPPED(status))
+        errx(EXIT_FAILURE, "the writer has gone");
+}
+
+void writer_thaw(const struct writer *writer)
+{
+    kill(writer->pid, SIGCONT);
 }
 
 char writer_command(const struct writer *writer, char command)
@@ -122,6 +176,13 @@ bool stream_is_quiet(const struct stream *stream)
     return fi_cq_read(stream->completions, &entry, 1) == -FI_EAGAIN;
 }
 
+long heap_in_use(void)
+{
+    struct mallinfo2 info = mallinfo2();
+
+    return (long)(info.uordblks + info.hblkhd);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -130,11 +191,12 @@ int main(int argc, char **argv)
     } groups[] = {
         {"calls", run_calls},   {"queues", run_queues},   {"faults", run_faults},
         {"others", run_others}, {"threads", run_threads}, {"costs", run_costs},
-        {"units", run_units},
+        {"units", run_units},   {"remote", run_remote},   {"starved", run_starved},
+        {"rails", run_rails},   {"storm", run_storm},
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(groups) / sizeof(*groups); i++)
         if (strcmp(argv[1], groups[i].name) == 0)
             return groups[i].run();
-    errx(2, "usage: mux-tests calls|queues|faults|others|threads|costs|units");
+    errx(2, "usage: mux-tests GROUP");
 }

@@ -1,5 +1,6 @@
 /* Writers in other processes, and streams to them. The tests run on the stand-in driver, with
- * MUX_WRITER naming mux-writer. Helpers exit on failure, so any thread may call them. */
+ * MUX_WRITER naming mux-writer and MUX the multiplexer. Helpers exit on failure, so any thread may
+ * call them. */
 #pragma once
 
 #include "contact.h"
@@ -43,7 +44,25 @@ struct completion {
     int error;
 };
 
+enum writer_kind {
+    DIRECT,
+    MULTIPLEXED
+};
+
+/* `node` is one of $WIRE, or NULL for ours. A multiplexed writer cannot take commands. */
+struct writer writer_start_on(const char *node, enum writer_kind kind);
+
+/* A direct one, on $WRITER_NODE if that is set. */
 struct writer writer_start(void);
+
+/* The same for one that may be replaced while it owes reads, which on another node is noticed only
+ * if it is multiplexed. */
+struct writer writer_start_mortal(void);
+
+/* Stop and continue the whole process. */
+void writer_freeze(const struct writer *writer);
+void writer_thaw(const struct writer *writer);
+
 char writer_command(const struct writer *writer, char command);
 void writer_stop(const struct writer *writer);
 void writer_kill(const struct writer *writer);
@@ -62,6 +81,12 @@ int reader_fetch(const struct reader *reader, size_t length, size_t offset);
 
 bool stream_is_quiet(const struct stream *stream);
 
+/* The bytes that malloc() has given out. */
+long heap_in_use(void);
+
+/* Exits if it is not in the environment. */
+char *required_variable(const char *name);
+
 int run_calls(void);
 int run_queues(void);
 int run_faults(void);
@@ -69,3 +94,7 @@ int run_others(void);
 int run_units(void);
 int run_threads(void);
 int run_costs(void);
+int run_remote(void);
+int run_starved(void);
+int run_rails(void);
+int run_storm(void);

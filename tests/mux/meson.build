@@ -19,6 +19,8 @@ mux_test_sources = files(
   'harness.c',
   'others.c',
   'queues.c',
+  'remote.c',
+  'storm.c',
   'threads.c',
   'units.c',
 )

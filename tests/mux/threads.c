@@ -102,7 +102,10 @@ static void kill_and_replace(struct slot *slot)
 {
     pthread_rwlock_wrlock(&slot->lock);
     writer_kill(&slot->writer);
-    slot->writer = writer_start();
+    slot->writer = writer_start_mortal();
+    /* Every thread may be waiting for the dead one. */
+    struct reader reader = reader_open(&slot->writer.contact);
+    stream_close(&reader.stream);
     pthread_rwlock_unlock(&slot->lock);
 }
 
@@ -115,7 +118,8 @@ static void no_completion_is_lost_or_misrouted(void **state)
     (void)state;
     sst_info();
     for (int i = 0; i < WRITERS; i++)
-        slots[i] = (struct slot){PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP, writer_start()};
+        slots[i] =
+            (struct slot){PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP, writer_start_mortal()};
     for (int i = 0; i < THREADS; i++) {
         seeds[i] = 100 + i;
         assert_int_equal(pthread_create(&threads[i], NULL, work, &seeds[i]), 0);

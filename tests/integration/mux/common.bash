@@ -19,7 +19,8 @@ with_mux() {
 # mux_tests VARIANT GROUP runs a group of tests/mux. Sanitized variants are built on first use.
 mux_tests() {
     flock "$BUILD_DIR" ninja -C "$BUILD_DIR" "tests/mux/mux-tests$1" > /dev/null || return
-    on_fabric MUX_WRITER="$MUX_TESTS/mux-writer" ASAN_OPTIONS=verify_asan_link_order=0 \
-        UBSAN_OPTIONS=halt_on_error=1 LSAN_OPTIONS="suppressions=$SOURCE_DIR/tests/mux/lsan.supp" \
+    on_fabric MUX="$MUX" MUX_WRITER="$MUX_TESTS/mux-writer" \
+        ASAN_OPTIONS=verify_asan_link_order=0 UBSAN_OPTIONS=halt_on_error=1 \
+        LSAN_OPTIONS="suppressions=$SOURCE_DIR/tests/mux/lsan.supp" \
         "$MUX_TESTS/mux-tests$1" "$2"
 }

@@ -106,7 +106,7 @@ contexts_taken() {
     }
     run versions "$MUX"
     assert_equal "$(cut -d @ -f 1 <<< "$output" | sort -u | xargs)" \
-        "fi_fabric fi_fabric2 psm2_mq_irecv2"
+        "fi_fabric fi_fabric2 psm2_am_request_short psm2_mq_irecv2"
     assert_equal "$(grep '^fi_fabric@' <<< "$output")" \
         "$(versions "$(pkg-config --variable=libdir libfabric)/libfabric.so" | grep '^fi_fabric@')"
 }

@@ -1,0 +1,321 @@
+/* Writers on node n2 of a wire that stall, die and are replaced, beside one on n3 that stays well.
+ * SWITCH names hfi-switch. */
+#include "harness.h"
+
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Longer than the multiplexer keeps the connection of a closed stream. */
+enum {
+    PAST_LINGERING_US = 600000
+};
+
+static unsigned char sink[LONG];
+static struct writer healthy_writer;
+static struct reader healthy;
+
+static void assert_others_unharmed(void)
+{
+    assert_int_equal(reader_fetch(&healthy, SHORT, 1), 0);
+    assert_int_equal(reader_fetch(&healthy, LONG, 2), 0);
+}
+
+static struct reader connect_to(const struct writer *writer)
+{
+    struct reader reader = reader_open(&writer->contact);
+
+    assert_int_equal(reader_fetch(&reader, SHORT, 0), 0);
+    return reader;
+}
+
+static void read_and_close(const struct writer *writer)
+{
+    struct reader reader = connect_to(writer);
+
+    assert_int_equal(reader_fetch(&reader, LONG, 3), 0);
+    stream_close(&reader.stream);
+}
+
+static void post_many(const struct reader *reader, int count, size_t length)
+{
+    while (count-- > 0)
+        reader_post(reader, sink, length, 0);
+}
+
+static void lose_next_packets(char *count)
+{
+    char wire[PATH_MAX];
+    char *arguments[] = {required_variable("SWITCH"), wire, "lose", count, NULL};
+    pid_t pid;
+    int status;
+
+    snprintf(wire, sizeof(wire), "%s/packets", required_variable("WIRE"));
+    assert_int_equal(posix_spawn(&pid, arguments[0], NULL, NULL, arguments, environ), 0);
+    assert_int_equal(waitpid(pid, &status, 0), pid);
+    assert_int_equal(status, 0);
+}
+
+static void closing_with_a_long_read_pending_leaves_the_writer_alive(void **state)
+{
+    struct writer writer = writer_start_on("n2", DIRECT);
+    struct reader reader = connect_to(&writer);
+
+    (void)state;
+    writer_freeze(&writer);
+    post_many(&reader, 1, LONG);
+    stream_close(&reader.stream);
+    usleep(PAST_LINGERING_US);
+    writer_thaw(&writer);
+    read_and_close(&writer);
+    writer_stop(&writer);
+}
+
+/* Together they owe more than libpsm2 has requests. */
+static void stalled_writers_hold_up_no_other_stream(void **state)
+{
+    enum {
+        WRITERS = 4,
+        READS = 100
+    };
+    struct writer writers[WRITERS];
+    struct reader readers[WRITERS];
+
+    (void)state;
+    for (int i = 0; i < WRITERS; i++) {
+        writers[i] = writer_start_on("n2", DIRECT);
+        readers[i] = connect_to(&writers[i]);
+        writer_freeze(&writers[i]);
+        post_many(&readers[i], READS, SHORT);
+    }
+    assert_others_unharmed();
+    for (int i = 0; i < WRITERS; i++) {
+        writer_thaw(&writers[i]);
+        for (int read = 0; read < READS; read++)
+            assert_int_equal(stream_wait(&readers[i].stream).error, 0);
+        stream_close(&readers[i].stream);
+        writer_stop(&writers[i]);
+    }
+}
+
+/* A direct writer's connection is closed soon after its stream. */
+static void a_lost_request_is_sent_again_while_another_stream_closes(void **state)
+{
+    struct writer writer = writer_start_on("n2", DIRECT);
+    struct reader closing = connect_to(&writer);
+
+    (void)state;
+    usleep(PAST_LINGERING_US);
+    /* The request and the first two reminders, which take longer than the lingering. */
+    lose_next_packets("3");
+    post_many(&healthy, 1, SHORT);
+    stream_close(&closing.stream);
+    assert_int_equal(stream_wait(&healthy.stream).error, 0);
+    read_and_close(&writer);
+    writer_stop(&writer);
+}
+
+static void a_writer_that_missed_the_disconnection_can_be_read_again(void **state)
+{
+    struct writer writer = writer_start_on("n2", DIRECT);
+    struct reader reader = connect_to(&writer);
+
+    (void)state;
+    usleep(PAST_LINGERING_US);
+    lose_next_packets("1");
+    stream_close(&reader.stream);
+    usleep(PAST_LINGERING_US);
+    read_and_close(&writer);
+    writer_stop(&writer);
+}
+
+static struct writer replace(const struct writer *writer, enum writer_kind kind)
+{
+    writer_kill(writer);
+    struct writer successor = writer_start_on("n2", kind);
+    assert_int_equal(successor.contact.name[0], writer->contact.name[0]);
+    return successor;
+}
+
+static void a_direct_writers_successor_is_read_once_the_old_stream_has_closed(void **state)
+{
+    struct writer writer = writer_start_on("n2", DIRECT);
+
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        struct reader old = connect_to(&writer);
+
+        writer = replace(&writer, DIRECT);
+        stream_close(&old.stream);
+        usleep(i * PAST_LINGERING_US);
+    }
+    read_and_close(&writer);
+    writer_stop(&writer);
+}
+
+/* Together the dead ones owe more than libpsm2 has requests. */
+static void a_multiplexed_writers_successor_ends_its_reads(void **state)
+{
+    enum {
+        WRITERS = 4,
+        READS = 100
+    };
+    struct writer writer = writer_start_on("n2", MULTIPLEXED);
+
+    (void)state;
+    for (int i = 0; i < WRITERS; i++) {
+        struct reader old = connect_to(&writer);
+
+        writer = replace(&writer, MULTIPLEXED);
+        post_many(&old, READS, i % 2 ? SHORT : LONG);
+        read_and_close(&writer);
+        for (int read = 0; read < READS; read++)
+            assert_int_equal(stream_wait(&old.stream).error, FI_EHOSTDOWN);
+        stream_close(&old.stream);
+
+        struct reader late = reader_open(&old.contact);
+        assert_int_equal(reader_fetch(&late, SHORT, 0), FI_EHOSTDOWN);
+        stream_close(&late.stream);
+    }
+    assert_others_unharmed();
+    writer_stop(&writer);
+}
+
+/* It might only be stalled, and a disconnection would then crash it. */
+static void a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers(void **state)
+{
+    struct writer writer = writer_start_on("n2", DIRECT);
+    struct reader reader = connect_to(&writer);
+
+    (void)state;
+    writer_freeze(&writer);
+    post_many(&reader, 1, LONG);
+    stream_close(&reader.stream);
+    reader = reader_open(&writer.contact);
+    assert_int_equal(reader_fetch(&reader, SHORT, 0), FI_EHOSTUNREACH);
+    assert_others_unharmed();
+    stream_close(&reader.stream);
+
+    writer_thaw(&writer);
+    read_and_close(&writer);
+    writer_stop(&writer);
+}
+
+/* Each child is a reader on the same context. */
+static void a_writer_accepts_one_reader_after_another(void **state)
+{
+    struct writer writer = writer_start_on("n2", MULTIPLEXED);
+    int status;
+
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        pid_t child = fork();
+
+        if (child == 0) {
+            struct reader reader = reader_open(&writer.contact);
+            int error = reader_fetch(&reader, SHORT, 0);
+
+            stream_close(&reader.stream);
+            exit(error);
+        }
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_int_equal(status, 0);
+    }
+    writer_stop(&writer);
+}
+
+static int open_healthy(void **state)
+{
+    (void)state;
+    setenv("FI_PSM2_CONN_TIMEOUT", "3", 1);
+    healthy_writer = writer_start_on("n3", DIRECT);
+    healthy = connect_to(&healthy_writer);
+    return 0;
+}
+
+static int close_healthy(void **state)
+{
+    (void)state;
+    stream_close(&healthy.stream);
+    writer_stop(&healthy_writer);
+    return 0;
+}
+
+int run_remote(void)
+{
+    const struct CMUnitTest before_opening[] = {
+        cmocka_unit_test(a_writer_accepts_one_reader_after_another),
+    };
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(closing_with_a_long_read_pending_leaves_the_writer_alive),
+        cmocka_unit_test(stalled_writers_hold_up_no_other_stream),
+        cmocka_unit_test(a_lost_request_is_sent_again_while_another_stream_closes),
+        cmocka_unit_test(a_writer_that_missed_the_disconnection_can_be_read_again),
+        cmocka_unit_test(a_direct_writers_successor_is_read_once_the_old_stream_has_closed),
+        cmocka_unit_test(a_multiplexed_writers_successor_ends_its_reads),
+        cmocka_unit_test(a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers),
+    };
+    int failures = cmocka_run_group_tests(before_opening, NULL, NULL);
+
+    return failures + cmocka_run_group_tests(tests, open_healthy, close_healthy);
+}
+
+static void reads_fail_while_stalled_writers_hold_every_request(void **state)
+{
+    enum {
+        POOL = 3
+    };
+    struct writer writers[POOL];
+    struct reader readers[POOL];
+
+    (void)state;
+    for (int i = 0; i < POOL; i++) {
+        writers[i] = writer_start_on("n2", DIRECT);
+        readers[i] = connect_to(&writers[i]);
+        writer_freeze(&writers[i]);
+        post_many(&readers[i], 10, SHORT);
+    }
+    assert_int_equal(reader_fetch(&healthy, SHORT, 0), ENOBUFS);
+    for (int i = 0; i < POOL; i++) {
+        writer_thaw(&writers[i]);
+        for (int read = 0; read < 10; read++)
+            assert_int_equal(stream_wait(&readers[i].stream).error, 0);
+        stream_close(&readers[i].stream);
+        writer_stop(&writers[i]);
+    }
+    assert_others_unharmed();
+}
+
+int run_starved(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_fail_while_stalled_writers_hold_every_request),
+    };
+
+    /* That is 7 requests, of which the multiplexer uses 3. */
+    setenv("PSM2_NUM_SEND_BUFFERS", "24", 1);
+    return cmocka_run_group_tests(tests, open_healthy, close_healthy);
+}
+
+static void a_stream_reopens_over_two_rails(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        stream_close(&healthy.stream);
+        usleep(i % 2 * PAST_LINGERING_US);
+        healthy = connect_to(&healthy_writer);
+        assert_others_unharmed();
+    }
+}
+
+/* For nodes with two units. */
+int run_rails(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_stream_reopens_over_two_rails)};
+
+    setenv("PSM2_MULTIRAIL", "1", 1);
+    return cmocka_run_group_tests(tests, open_healthy, close_healthy);
+}
