@@ -3,6 +3,7 @@
 #include "cq.h"
 #include "domain.h"
 #include "refuse.h"
+#include "startup.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -34,7 +35,7 @@ void fabric_unlock(void)
 bool fabric_has_streams(const struct fi_fabric_attr *attr)
 {
     return attr && attr->prov_name && strcasecmp(attr->prov_name, "psm2") == 0 &&
-           attr->api_version >= SST_API;
+           (loaded_in_case ? attr->api_version == SST_API : attr->api_version >= SST_API);
 }
 
 /* What SST 2.10 to 2.12 all ask for. libfabric 2 gives this progress even unasked. */
@@ -51,7 +52,7 @@ static bool is_stream(const struct fabric *fabric, const struct fi_info *info)
 {
     if (!info || !info->tx_attr || !info->ep_attr || !info->domain_attr || !info->fabric_attr)
         return false;
-    if ((info->caps & FI_MSG) && !is_sst(fabric, info))
+    if ((loaded_in_case || (info->caps & FI_MSG)) && !is_sst(fabric, info))
         return false;
     return domain_can_multiplex(info);
 }

@@ -18,11 +18,11 @@ mux_sources = files(
   'mr.c',
   'peer.c',
   'psm.c',
-  'push.c',
   'refuse.c',
   'resolve.c',
   'rma.c',
   'segment.c',
+  'startup.c',
   'transfer.c',
   'unit.c',
 )

@@ -1,6 +1,6 @@
 /* libbind-mux.so: any number of libfabric RMA endpoints over one real psm2 endpoint a unit.
  *
- *   interpose, resolve          the exported symbols, and finding the real ones
+ *   startup, interpose, resolve loading, the exported symbols, and finding the real ones
  *   fabric, domain, endpoint,   the objects that the application holds
  *   av, cq, mr, rma, refuse
  *   unit, peer, transfer        the real endpoint, whom it talks to, and what it carries

@@ -108,8 +108,11 @@ static bool opens_multiplexed(struct fi_info *info)
 
 static void only_psm2_rma_is_multiplexed(void **state)
 {
+    bool is_declared = !getenv("LIBBIND_STREAMS");
+
     (void)state;
-    assert_true(opens_multiplexed(find(FI_VERSION(1, 9), "psm2", FI_RMA)));
+    assert_int_equal(opens_multiplexed(find(FI_VERSION(1, 9), "psm2", FI_RMA)), is_declared);
+    assert_int_equal(opens_multiplexed(find(SST_API, "psm2", FI_RMA)), is_declared);
     assert_false(opens_multiplexed(find(FI_VERSION(1, 9), "psm2", FI_RMA | FI_ATOMIC)));
     assert_false(opens_multiplexed(find(SST_API, "shm", FI_RMA)));
 }

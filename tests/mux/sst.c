@@ -1,8 +1,8 @@
-/* sst writer | sst reader N
+/* sst writer [FIRST] | sst reader N
  *
- * ADIOS2 SST writers, one stream each and numbered by SLURM_PROCID, and a reader that holds all N
- * streams open at once and checks every value. Streams meet in the current directory. Selections
- * are locked, which starts push mode where SST_DP_PRELOAD allows it.
+ * ADIOS2 SST writers, one stream each and numbered by SLURM_PROCID from FIRST, and a reader that
+ * holds all N streams open at once and checks every value. Streams meet in the current directory.
+ * Selections are locked, which starts push mode where SST_DP_PRELOAD allows it.
  *
  * With ROUNDS=N in the environment, all streams are closed and opened afresh until N have run.
  *
@@ -166,11 +166,12 @@ static int number_in(const char *variable, int otherwise)
 int main(int argc, char **argv)
 {
     int task = number_in("SLURM_PROCID", 0);
-    int count = argc == 3 && strcmp(argv[1], "reader") == 0 ? (int)strtol(argv[2], NULL, 10) : 0;
+    int number = argc == 3 ? (int)strtol(argv[2], NULL, 10) : 0;
+    int count = argc == 3 && strcmp(argv[1], "reader") == 0 ? number : 0;
     bool right = true;
 
-    if (count < 1 && !(argc == 2 && strcmp(argv[1], "writer") == 0))
-        errx(2, "usage: sst writer | sst reader N");
+    if (count < 1 && (argc < 2 || argc > 3 || strcmp(argv[1], "writer") != 0))
+        errx(2, "usage: sst writer [FIRST] | sst reader N");
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
 #endif
@@ -179,7 +180,7 @@ int main(int argc, char **argv)
         if (count > 0)
             right &= read_streams(adios, task * count, count);
         else
-            write_stream(adios, task);
+            write_stream(adios, number + task);
     }
     adios2_finalize(adios);
 #ifdef WITH_MPI

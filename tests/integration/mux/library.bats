@@ -66,11 +66,16 @@ contexts_taken() {
 @test "a writer that stalls, dies or is replaced harms only its own stream, under ASan" {
     run mux_tests -asan faults
     assert_success
-    assert_count 3 "libbind-mux: the peer at epid 0x[0-9a-f]+ does not answer"
+    assert_count 4 "libbind-mux: the peer at epid 0x[0-9a-f]+ does not answer"
 }
 
 @test "message endpoints, other providers and old symbol versions get the real thing" {
     run mux_tests -asan others
+    assert_success
+}
+
+@test "under streams=auto, only SST's endpoints are multiplexed" {
+    LIBBIND_STREAMS=auto run mux_tests "" others
     assert_success
 }
 
@@ -91,13 +96,6 @@ contexts_taken() {
     assert_success
     assert_output "OK 100 endpoints provider=psm2 domain=hfi1_0"
     assert_equal "$(contexts_taken)" 1
-}
-
-@test "a process that never calls libfabric loads nothing more and starts no thread" {
-    run env LD_PRELOAD="$MUX" cat /proc/self/maps /proc/self/status
-    assert_contains libbind-mux.so
-    assert_count 0 'libfabric|libpsm'
-    assert_count 1 '^Threads:\s1$'
 }
 
 @test "every version that libfabric has of fi_fabric is interposed, and little else" {

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# How streams=N and streams=auto load the multiplexer, under real Slurm on stand-in units.
+
+load ../helpers
+load ../../rigs/wire
+load common
+
+setup_file() {
+    export INSTALLED=$BATS_FILE_TMPDIR/libbind-mux.so
+    start_wire 1 4
+    start_wired_cluster -p "required $PLUGIN default=safe,streams=auto mux=$INSTALLED"
+}
+
+teardown_file() {
+    stop_cluster
+    stop_wire
+}
+
+setup() {
+    need_file "$MUX"
+    ln -sf "$MUX" "$INSTALLED"
+    export FAKEHFI_LOG=$BATS_TEST_TMPDIR/contexts
+    LIBFABRIC=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
+}
+
+@test "a task that opens no stream gets no context, no thread and no libfabric" {
+    run in_cluster srun cat /proc/self/maps /proc/self/status
+    assert_contains libbind-mux.so
+    assert_count 0 'libfabric|libpsm'
+    assert_count 1 '^Threads:\s1$'
+    [[ ! -e $FAKEHFI_LOG ]]
+}
+
+@test "a task with no option opens more streams than the node has contexts" {
+    run in_cluster srun "$PROGRAMS/endpoints" 9
+    assert_output "OK 9 endpoints provider=psm2 domain=hfi1_0"
+    assert_equal "$(grep -c 'OK$' "$FAKEHFI_LOG")" 1
+}
+
+@test "tasks that must share contexts can open streams too" {
+    run in_cluster srun --ntasks=6 --overcommit "$PROGRAMS/endpoints" 9
+    assert_success
+    assert_count 6 "^OK 9 endpoints"
+}
+
+@test "a step that is off the fabric, or off, does not get it" {
+    for policy in fabric=tcp fabric=off off; do
+        run in_cluster srun --bind-policy=$policy cat /proc/self/maps
+        assert_success
+        refute_contains libbind-mux.so
+    done
+}
+
+@test "nor does a node with no active unit" {
+    run bind-policy plan --json --topology 'pack:1 core:4 pu:1' --contexts 0 streams=auto
+    assert_success
+    refute_contains LD_PRELOAD
+    run bind-policy plan --json --topology 'pack:1 core:4 pu:1' --contexts 4 streams=auto
+    assert_contains LD_PRELOAD
+}
+
+@test "a job may preload libfabric or libpsm2 itself" {
+    for preload in "$LIBFABRIC" "libm.so.6 libpsm2.so.2:libfabric.so.1:$INSTALLED"; do
+        run in_cluster srun --export="ALL,LD_PRELOAD=$preload" --bind-policy=streams=9 \
+            "$PROGRAMS/endpoints" 9
+        assert_output "OK 9 endpoints provider=psm2 domain=hfi1_0"
+    done
+}
+
+@test "a script that puts libfabric ahead is told, if it asked for streams" {
+    # shellcheck disable=SC2016 # the task expands it
+    local script=(sh -c 'LD_PRELOAD=libfabric.so.1:$LD_PRELOAD exec /bin/true')
+    run in_cluster srun --bind-policy=streams=9 "${script[@]}"
+    assert_contains "libfabric.so.1 is loaded ahead of the multiplexer"
+    run in_cluster srun "${script[@]}"
+    assert_output ""
+}
