@@ -8,10 +8,10 @@
 static const char *translate(const char *typed)
 {
     static const char *const synonyms[][2] = {
-        {"none", "off"},     {"no", "off"},        {"false", "off"},      {"disable", "off"},
-        {"0", "off"},        {"on", "auto"},       {"yes", "auto"},       {"true", "auto"},
-        {"default", "auto"}, {"spread", "auto"},   {"scatter", "auto"},   {"close", "compact"},
-        {"v", "verbose"},    {"block", "compact"}, {"packed", "compact"},
+        {"none", "off"},     {"no", "off"},         {"false", "off"},    {"disable", "off"},
+        {"0", "off"},        {"on", "auto"},        {"yes", "auto"},     {"true", "auto"},
+        {"default", "auto"}, {"spread", "auto"},    {"scatter", "auto"}, {"close", "compact"},
+        {"v", "verbose"},    {"packed", "compact"},
     };
 
     for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
@@ -21,16 +21,23 @@ static const char *translate(const char *typed)
     return typed;
 }
 
-bool nearest_is_off(const char *value)
-{
-    return value && strcmp(translate(value), "off") == 0;
-}
-
 const char *advice_for_word(const char *typed)
 {
-    bool quiet = strcmp(typed, "quiet") == 0 || strcmp(typed, "q") == 0;
+    if (strcmp(typed, "quiet") == 0 || strcmp(typed, "q") == 0)
+        return "nothing but warnings is printed unless you give 'verbose'";
+    if (strcmp(typed, "block") == 0)
+        return "tasks are numbered along the CPUs by default, and 'compact' fills one domain after "
+               "another";
+    return NULL;
+}
 
-    return quiet ? "nothing but warnings is printed unless you give 'verbose'" : NULL;
+const char *advice_for_value(enum word word, const char *typed)
+{
+    if (word == WORD_BIND && strcmp(translate(typed), "off") == 0)
+        return "To bind nothing, write 'off' by itself";
+    if (word == WORD_CORES && *typed >= '1' && *typed <= '9')
+        return "For N cores a task, write threads=N";
+    return NULL;
 }
 
 static const char *best_value(const struct word_row *row, const char *typed, unsigned *fewest)
@@ -61,8 +68,12 @@ void text_add_nearest_word(struct text *text, const char *typed, const char *typ
     const char *value = NULL;
 
     for (enum word i = 0; i < WORD_COUNT; i++) {
-        if (word_rows[i].name && count_slips(typed, word_rows[i].name) < fewest) {
-            fewest = count_slips(typed, word_rows[i].name);
+        const char *name = word_rows[i].name;
+        unsigned slips = name ? count_slips(typed, name) : NONE;
+
+        /* The first letter is seldom the slip: "gpus" is gpu= and not cpus=. */
+        if (slips < fewest || (name && slips == fewest && *name == *typed)) {
+            fewest = slips;
             word = i;
         }
     }

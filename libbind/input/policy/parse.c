@@ -76,13 +76,15 @@ static int refuse_value(enum word word, const struct typed *typed, const char *v
     text_add(&hint, "; write ");
     text_add_usage(&hint, word);
     if (row->most && row->form != FORM_LIST)
-        text_add(&hint, " with N from %d to %u", row->form != FORM_RESERVE, row->most);
-    if (word == WORD_BIND && nearest_is_off(value))
-        text_add(&hint, ". To bind nothing, write 'off' by itself");
+        text_add(&hint, " with N from %u to %u", least_number(word), row->most);
+    if (value && advice_for_value(word, value))
+        text_add(&hint, ". %s", advice_for_value(word, value));
     else if (value && strpbrk(value, BLANKS ";="))
         text_add(&hint, ", and commas between words");
     else if (nearest && row->name && strcmp(nearest, value) != 0)
         text_add(&hint, ". The nearest is '%s'", nearest);
+    else if (word == WORD_THREADS)
+        text_add(&hint, ", or a size for each task, as in threads=16,16,1*4");
     return refuse(typed, value && *value ? "has a wrong value" : "needs a value", &hint, error);
 }
 
@@ -160,12 +162,14 @@ static unsigned read_task_numbers(struct task_numbers *numbers, enum word word, 
 
 static int refuse_list(enum word word, const struct typed *typed, struct libbind_error **error)
 {
-    return fail(
-        error, LIBBIND_ERROR_INVALID,
-        "'%s' has a wrong value; write %s for each task in turn, as in %s. A list covers at "
-        "most %d tasks, in %d runs of equal numbers",
-        typed->whole, word == WORD_THREADS ? "a size from 1 up" : "one number of GPUs, or 0,",
-        word == WORD_THREADS ? "threads=16,16,1*4" : "gpu=1*4,0", MAX_TASKS, MAX_RUNS);
+    const char *example = word == WORD_THREADS ? "threads=16,16,1*4" : "gpu=1*4,0";
+
+    return fail(error, LIBBIND_ERROR_INVALID,
+                "'%s' has a wrong value; write a number from 1 to %u for each task in turn, as in "
+                "%s%s. A list covers at most %d tasks, in %d runs of equal numbers",
+                typed->whole, word_rows[word].most, example,
+                word == WORD_GPU ? ": the same for all, but 0 for tasks that take none" : "",
+                MAX_TASKS, MAX_RUNS);
 }
 
 /* Stores a word's named value `choice` or, where that is NONE, its number. */
@@ -222,7 +226,7 @@ static int parse_value(struct libbind_policy *policy, enum word word, const stru
         if (strpbrk(value, ",*") && (number = read_task_numbers(list, word, typed->value)) == NONE)
             return refuse_list(word, typed, error);
     }
-    if (choice == NONE && (number == NONE || !number))
+    if (choice == NONE && (number == NONE || number < least_number(word)))
         return refuse_value(word, typed, value, error);
     store(policy, word, choice, number);
     return 0;

@@ -108,7 +108,7 @@ void text_add_word(struct text *text, const struct libbind_policy *policy, enum 
             text_add(text, ":%s", policy_value_name(WORD_BIND, policy->reserve.level));
     } else if (row->form == FORM_BARE) {
         text_add_item(text, "%s", row->values[choices[word]]);
-    } else if (numbers[word]) {
+    } else if (numbers[word] || !row->values[0]) {
         text_add_item(text, "%s=%u", row->name, numbers[word]);
     } else {
         text_add_item(text, "%s=%s", row->name, row->values[choices[word]]);

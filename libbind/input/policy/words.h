@@ -40,8 +40,14 @@ void text_add_nearest_word(struct text *text, const char *typed, const char *val
 /* Returns what to do in place of a launcher's word that has no like among ours, or NULL. */
 const char *advice_for_word(const char *typed);
 
-/* Whether a value, which may be NULL, is one of the ways to say "off". */
-bool nearest_is_off(const char *value);
+/* Likewise for a value that belongs with another word than `word`. */
+const char *advice_for_value(enum word word, const char *typed);
+
+/* Returns the least number that a word takes. With 0, a job can undo its site's word. */
+static inline unsigned least_number(enum word word)
+{
+    return word != WORD_RESERVE && word != WORD_SPARE;
+}
 
 /* Returns the value of `word` that is nearest to a wrong one, or NULL if none is like it. */
 const char *nearest_value(enum word word, const char *typed);

@@ -118,6 +118,34 @@ static void a_wrong_word_is_quoted_with_the_nearest(void **state)
     assert_wrong("a\033[2Jb\xff\xc3\xa9", "'a?[2Jb?\xc3\xa9'", "not a policy word");
 }
 
+static void other_tools_words_get_the_right_advice(void **state)
+{
+    (void)state;
+    assert_wrong("gpus=2", "'gpus=2'", "nearest is 'gpu=");
+    assert_wrong("cpu=2", "'cpu=2'", "nearest is 'cpus=");
+    assert_wrong("bind=none", "'bind=none'", "write 'off' by itself");
+    assert_wrong("quiet", "'quiet'", "unless you give 'verbose'");
+    assert_wrong("block", "'block'", "along the CPUs by default");
+    assert_wrong("cores=4", "'cores=4'", "write threads=N");
+    assert_wrong("reserve=-1:l3", "'reserve=-1:l3'", "N from 0 to 8192");
+    assert_wrong("threads=16x2", "'threads=16x2'", "threads=16,16,1*4");
+}
+
+static void a_list_has_a_number_for_each_task(void **state)
+{
+    (void)state;
+    assert_reads(NULL, "threads = 16, 16 ,1 * 4,,spare=1", "auto,threads=16*2,1*4,spare=1");
+    assert_reads(NULL, "gpu=1,1,0,tiles", "auto,gpu=1*2,0,tiles");
+    assert_reads(NULL, "threads=4,4,gpu=2*3", "auto,threads=4,gpu=2");
+    assert_reads("threads=8,1,gpu=0,1,spare=1", "threads=2,gpu=all,spare=0",
+                 "auto,threads=2,spare=0,gpu=all");
+    assert_wrong("threads=4,0", "'threads=4,0'", "from 1 to 8192");
+    assert_wrong("threads=4*", "'threads=4*'", "threads=16,16,1*4");
+    assert_wrong("threads=4*0", "'threads=4*0'", "threads=16,16,1*4");
+    assert_wrong("threads=2*65536,1", "'threads=2*65536,1'", "at most 65536 tasks");
+    assert_wrong("gpu=1,2", "'gpu=1,2'", "the same for all");
+}
+
 static void numbers_and_length_have_limits(void **state)
 {
     char text[MAX_POLICY_BYTES + 2] = {0};
@@ -144,6 +172,8 @@ int main(void)
         cmocka_unit_test(a_jobs_words_override_the_sites),
         cmocka_unit_test(flags_say_who_asked_for_what),
         cmocka_unit_test(a_wrong_word_is_quoted_with_the_nearest),
+        cmocka_unit_test(other_tools_words_get_the_right_advice),
+        cmocka_unit_test(a_list_has_a_number_for_each_task),
         cmocka_unit_test(numbers_and_length_have_limits),
     };
 
