@@ -131,7 +131,6 @@ static const char *why_no_hbm(const struct memory_plan *memory)
  * step's cpuset allows nothing else. */
 static int want_best(struct memory_plan *memory, struct notes *notes, struct libbind_error **error)
 {
-
     if (memory->policy == MEM_HBM) {
         if (want(memory, MEMORY_HBM))
             return 0;
@@ -145,6 +144,24 @@ static int want_best(struct memory_plan *memory, struct notes *notes, struct lib
     return fail(error, LIBBIND_ERROR_UNMET,
                 "mem=%s has no NUMA node that the step may use; leave out numa= or use mem=local",
                 policy_value_name(WORD_MEM, memory->policy));
+}
+
+/* Whether first touch would put pages on a node that numa= leaves out. */
+static bool first_touch_strays(const struct memory_plan *memory)
+{
+    const struct libbind_node *node = memory->inputs.node;
+    const struct libbind_policy *policy = memory->inputs.policy;
+
+    for (unsigned i = 0; policy_gives(policy, WORD_NUMA) && i < memory->placement->usable_cpus;
+         i++) {
+        unsigned core = node->cpus[memory->placement->cpus[i]].core;
+        unsigned own = node->cores[core].memory;
+
+        if (memory->services[core].first != NONE &&
+            (own == NONE || !set_has(&policy->numa, node->memories[own].os)))
+            return true;
+    }
+    return false;
 }
 
 static void add_served(const struct memory_plan *memory, struct span cpus, const struct set *only,
@@ -216,6 +233,12 @@ int memory_choose(const struct inputs *inputs, const struct placement *placement
                     "%u core%s no local %smemory that the step may use; the nearest serves", remote,
                     remote == 1 ? " has" : "s have",
                     memory->policy == MEM_HBM ? "high-bandwidth " : "");
+    if (memory->policy == MEM_LOCAL && first_touch_strays(memory)) {
+        note_reason(notes, "memory",
+                    "first touch would not keep to numa=, so the step gets mem=prefer; mem=bind "
+                    "insists");
+        memory->policy = MEM_PREFER;
+    }
     if (memory->policy == MEM_INTERLEAVE)
         choose_step_nodes(memory);
     return 0;

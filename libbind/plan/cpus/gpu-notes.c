@@ -9,13 +9,13 @@ static bool shares_domain(const struct libbind_node *node, struct span task, str
 
 static const char *why_remote(const struct gpu_placer *gpus, const struct task *task, unsigned gpu)
 {
-    const struct seating *seating = gpus->seatings.list;
+    const struct pool_gpu *entry = gpus->list;
 
-    while (seating->gpu != gpu)
-        seating++;
+    while (entry->gpu != gpu)
+        entry++;
     if (gpus->placer->placement->keeps_cpus)
         return "the CPUs were given at launch";
-    if (!seating->near.count)
+    if (!entry->near.count)
         return "the step has no cores beside it";
     if (task->gpus.count > 1)
         return "a task's GPUs lie further apart than its cores reach";
@@ -77,12 +77,11 @@ void explain_gpus(const struct gpu_placer *gpus)
     if (gpus->holding == HOLD_FIXED)
         return;
 
-    unsigned unused = gpus->holding == HOLD_OWN
-                          ? count - placement->task_count * gpus->each - gpus->extra
-                          : count % gpus->each;
+    unsigned unused = gpus->holding == HOLD_OWN ? count - gpus->tasks * gpus->each - gpus->extra
+                                                : count % gpus->each;
     if (gpus->holding == HOLD_SHARED)
-        note_reason(gpus->placer->notes, "gpu-nearness", "%u tasks share %u GPU%s",
-                    placement->task_count, count - unused, plural(count - unused));
+        note_reason(gpus->placer->notes, "gpu-nearness", "%u tasks share %u GPU%s", gpus->tasks,
+                    count - unused, plural(count - unused));
     if (unused)
         note_reason(gpus->placer->notes, "gpu-nearness", "gpu=%u leaves %u of %u GPUs unused",
                     gpus->each, unused, count);

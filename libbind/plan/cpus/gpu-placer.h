@@ -1,39 +1,83 @@
-/* The working state of placement with GPUs. */
+/* The working state of placement with GPUs. A GPU's quota is the tasks that are to run beside it.
+ */
 #pragma once
 
-#include "plan/cpus/seats.h"
+#include "plan/cpus/placer.h"
+
+struct pool_gpu {
+    unsigned gpu;      /* the node's; NONE stands in for tasks that are drawn to no GPU */
+    struct span local; /* the node's cores beside it */
+    struct span near;  /* the pool's; may be empty */
+    struct span reach; /* the same as the node's cores, to compare with a task's */
+    unsigned quota;
+};
 
 enum holding {
     HOLD_OWN,    /* each task has GPUs that no other has */
-    HOLD_SHARED, /* the GPUs are cut into bundles, and each task has a seat at one */
+    HOLD_SHARED, /* the GPUs form bundles, and the first of each has the bundle's quota */
     HOLD_FIXED,  /* the launcher or gpu=all has said which GPUs go with which task */
 };
 
 struct gpu_placer {
     struct placer *placer;
-    struct seatings seatings;
+    /* Sorted by where `near` ends, narrowest first: one comes before any that encloses it. */
+    struct pool_gpu *list;
+    unsigned count;
+    unsigned *takers; /* the tasks that take GPUs; "a task" below is an index of these */
+    unsigned tasks;
     enum holding holding;
-    unsigned each;      /* GPUs a task */
-    unsigned extra;     /* under HOLD_OWN, the tasks that have one more */
-    unsigned *per_task; /* scratch */
-    unsigned *per_gpu;  /* scratch, for each seating */
-    struct span *fixed; /* under HOLD_FIXED, each task's GPUs */
-    unsigned *wanted;   /* and the seating of the first of them */
+    unsigned each;  /* GPUs a task */
+    unsigned extra; /* under HOLD_OWN, the tasks that have one more */
+
+    /* The last match, in indexes of `list`. Under HOLD_OWN, how many GPUs each task has and whose
+     * each GPU is; otherwise each task's GPU, and what is left of each quota. */
+    unsigned *per_task;
+    unsigned *per_gpu;
+
+    struct span *fixed; /* under HOLD_FIXED, each task's GPUs in placement.gpus */
+    unsigned *wanted;   /* and the one of them, in `list`, that it is to run beside */
 };
 
-/* Tasks that share cores are on every core already. */
-static inline bool tasks_can_move(const struct placer *placer)
+static inline struct task *taker(const struct gpu_placer *gpus, unsigned task)
 {
-    return !placer->placement->keeps_cpus && placer->placement->task_count <= placer->core_count;
+    return &gpus->placer->placement->tasks[gpus->takers[task]];
 }
 
-/* gpu-seating.c */
+/* Equal tasks that share cores are on every core already. */
+static inline bool tasks_can_move(const struct placer *placer)
+{
+    return placer->one_by_one || (!placer->placement->keeps_cpus && !gpus_are_listed(placer) &&
+                                  placer->placement->task_count <= placer->core_count);
+}
+
+/* gpu-quotas.c */
 
 /* Whether it is settled which GPUs go with which task, so that only the CPUs can move. */
 bool gpus_are_fixed(const struct placer *placer);
 
-/* Decides how the tasks hold GPUs, and the seats that each GPU has. */
-int seat_tasks(struct gpu_placer *gpus, struct libbind_error **error);
+/* Fills `list`, and decides how the tasks hold GPUs and each GPU's quota. */
+int set_quotas(struct gpu_placer *gpus, struct libbind_error **error);
+
+/* Returns the end of the run of GPUs, from `first`, that are beside the same cores. */
+unsigned neighbours_end(const struct gpu_placer *gpus, unsigned first);
+
+/* gpu-near.c */
+
+/* Places every task again, each quota on its GPU's cores. Returns false if they do not fit so, and
+ * then the tasks have no masks. */
+bool place_beside_gpus(const struct gpu_placer *gpus);
+
+/* Places every task again, with its size, in the smallest regions that hold them all and as near to
+ * its GPU as it can be. If they cannot have cores of their own, the tasks have no masks. */
+int place_towards_gpus(const struct gpu_placer *gpus, struct libbind_error **error);
+
+/* gpu-match.c */
+
+/* Returns how far some of the node's cores are from a GPU, for comparing only: 0 beside it. */
+unsigned gpu_distance(const struct gpu_placer *gpus, struct span cores, unsigned gpu);
+
+/* Matches the GPUs to the tasks where they now are, and returns the sum of their distances. */
+uint64_t match_gpus(const struct gpu_placer *gpus);
 
 /* gpu-notes.c */
 

@@ -1,68 +1,57 @@
-/* Decides which GPUs each task has, and whether nearness to them is worth the cores it costs. */
+/* Decides which GPUs each task has, and whether nearness to them is worth the cores it costs.
+ *
+ * The tasks come placed without regard to GPUs. Then:
+ *
+ *  1. Each GPU gets a quota of tasks (gpu-quotas.c).
+ *  2. The tasks are placed again, each quota on the cores beside its GPU (gpu-near.c). That is
+ *     undone if it would leave a task less than half its fair share.
+ *  3. Wherever the tasks now are, each is matched to the nearest GPUs (gpu-match.c).
+ *
+ * Take four domains of 16 cores, GPU 0 beside domain 1, and GPU 1 beside domain 3. Under gpu=split
+ * four tasks start on a domain each, and the quotas are 2 and 2. Beside their GPUs they have 8
+ * cores each, which is half of 16, so they move: tasks 0 and 1 share domain 1 and GPU 0. With both
+ * GPUs beside domain 1 they would have 4 each, so they stay, and three of them have a remote GPU.
+ *
+ * Weakness: the move is for all the tasks or none. Only tasks with a size move part of the way. */
 #include "base/error.h"
 #include "plan/cpus/gpu-placer.h"
 
-#include <stdint.h>
 #include <stdlib.h>
-
-/* Matches the GPUs to the tasks where they now are, and returns the sum of their distances. */
-static uint64_t match(struct gpu_placer *gpus)
-{
-    const struct placement *placement = gpus->placer->placement;
-    const struct seating *list = gpus->seatings.list;
-    uint64_t sum = 0;
-
-    if (gpus->holding != HOLD_OWN) {
-        match_seats(placement, &gpus->seatings, gpus->per_task, gpus->per_gpu);
-        for (unsigned task = 0; task < placement->task_count; task++)
-            sum += seat_distance(placement, task, &list[gpus->per_task[task]]);
-        return sum;
-    }
-    match_owners(placement, &gpus->seatings, gpus->each, gpus->extra, gpus->per_gpu,
-                 gpus->per_task);
-    for (unsigned i = 0; i < gpus->seatings.count; i++) {
-        if (gpus->per_gpu[i] != NONE)
-            sum += seat_distance(placement, gpus->per_gpu[i], &list[i]);
-    }
-    return sum;
-}
 
 /* Whether every task, where it now is, can be beside at least one of its GPUs. */
 static bool all_reach_a_gpu(struct gpu_placer *gpus)
 {
-    const struct placement *placement = gpus->placer->placement;
-    bool all_near = match(gpus) == 0;
+    bool all_near = match_gpus(gpus) == 0;
     unsigned reaching = 0;
 
     if (all_near || gpus->holding != HOLD_OWN)
         return all_near;
-    for (unsigned i = 0; i < gpus->seatings.count; i++) {
+    for (unsigned i = 0; i < gpus->count; i++) {
         unsigned owner = gpus->per_gpu[i];
 
         if (owner != NONE && gpus->per_task[owner] &&
-            !seat_distance(placement, owner, &gpus->seatings.list[i])) {
+            !gpu_distance(gpus, taker(gpus, owner)->cores, i)) {
             gpus->per_task[owner] = 0;
             reaching++;
         }
     }
-    return reaching == placement->task_count;
+    return reaching == gpus->tasks;
 }
 
 /* Returns the fewest cores that come with a task's own GPUs, when those beside each GPU are divided
- * among the GPUs there. A task with several GPUs is seated beside one, and must not lose by it. */
+ * among the GPUs there. A task with several GPUs runs beside one, and must not lose by it. */
 static unsigned cores_with_gpus(struct gpu_placer *gpus)
 {
-    const struct seatings *seatings = &gpus->seatings;
-    unsigned tasks = gpus->placer->placement->task_count;
+    unsigned tasks = gpus->tasks;
     unsigned fewest = NONE;
 
     for (unsigned task = 0; task < tasks; task++)
         gpus->per_task[task] = 0;
-    for (unsigned first = 0, end; first < seatings->count; first = end) {
-        end = region_end(seatings, first);
+    for (unsigned first = 0, end; first < gpus->count; first = end) {
+        end = neighbours_end(gpus, first);
         for (unsigned i = first; i < end; i++) {
             if (gpus->per_gpu[i] != NONE)
-                gpus->per_task[gpus->per_gpu[i]] += seatings->list[i].near.count / (end - first);
+                gpus->per_task[gpus->per_gpu[i]] += gpus->list[i].near.count / (end - first);
         }
     }
     for (unsigned task = 0; task < tasks; task++)
@@ -75,7 +64,7 @@ static bool move_beside(struct gpu_placer *gpus)
 {
     struct placer *placer = gpus->placer;
 
-    if (!place_in_seats(placer, &gpus->seatings))
+    if (!place_beside_gpus(gpus))
         return false;
 
     unsigned share = smallest_mask(placer, false);
@@ -83,7 +72,7 @@ static bool move_beside(struct gpu_placer *gpus)
     if (share >= fair || 2 * share < fair)
         return share >= fair;
     if (gpus->holding == HOLD_OWN && (gpus->each > 1 || gpus->extra)) {
-        match(gpus);
+        match_gpus(gpus);
         if (share < cores_with_gpus(gpus))
             return false;
     }
@@ -96,9 +85,7 @@ static bool move_beside(struct gpu_placer *gpus)
  * that they may reach the GPUs already. */
 static int approach_unsized(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    const struct placement *placement = gpus->placer->placement;
-
-    if ((placement->task_count < gpus->placer->step_gpus->count && all_reach_a_gpu(gpus)) ||
+    if ((gpus->tasks < gpus->placer->step_gpus->count && all_reach_a_gpu(gpus)) ||
         move_beside(gpus))
         return 0;
     return place_on_cpus(gpus->placer, error);
@@ -108,15 +95,69 @@ static int approach_unsized(struct gpu_placer *gpus, struct libbind_error **erro
 static int approach_sized(struct gpu_placer *gpus, struct libbind_error **error)
 {
     struct placer *placer = gpus->placer;
-    uint64_t unmoved = match(gpus);
+    uint64_t unmoved = match_gpus(gpus);
 
-    if (!unmoved && placer->placement->task_count < placer->step_gpus->count)
+    if (!unmoved && gpus->tasks < placer->step_gpus->count)
         return 0;
-    if (place_in_seats(placer, &gpus->seatings) && match(gpus) <= unmoved)
+    if (place_beside_gpus(gpus) && match_gpus(gpus) <= unmoved)
         return 0;
-    if (place_towards_seats(placer, &gpus->seatings, error) < 0)
+    if (place_towards_gpus(gpus, error) < 0)
         return -1;
-    return placer->placed && match(gpus) < unmoved ? 0 : place_on_cpus(placer, error);
+    return placer->placed && match_gpus(gpus) < unmoved ? 0 : place_on_cpus(placer, error);
+}
+
+static int by_cpus_held(const void *first, const void *second, void *tasks)
+{
+    unsigned a = *(const unsigned *)first;
+    unsigned b = *(const unsigned *)second;
+    int more = (int)((const struct task *)tasks)[b].own_cpus.count -
+               (int)((const struct task *)tasks)[a].own_cpus.count;
+
+    return more ? more : (int)a - (int)b;
+}
+
+/* Fills the quotas in turn, largest task first, so that the large ones get different GPUs. */
+static void fill_quotas_in_turn(struct gpu_placer *gpus)
+{
+    qsort_r(gpus->takers, gpus->tasks, sizeof *gpus->takers, by_cpus_held,
+            gpus->placer->placement->tasks);
+    for (unsigned round = 0, task = 0; task < gpus->tasks; round++) {
+        for (unsigned i = 0; i < gpus->count; i++) {
+            if (round < gpus->list[i].quota)
+                gpus->per_task[task++] = i;
+        }
+    }
+}
+
+/* Places tasks that differ. They cannot take each other's masks, so each gets its GPU first. */
+static int approach_one_by_one(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    if (gpus->holding == HOLD_OWN && !match_gpus(gpus))
+        return 0;
+
+    struct span *homes = calloc(gpus->placer->placement->task_count, sizeof *homes);
+    if (!homes)
+        return fail_memory(error);
+    if (gpus->holding != HOLD_FIXED)
+        fill_quotas_in_turn(gpus);
+    for (unsigned task = 0; task < gpus->tasks; task++) {
+        const struct pool_gpu *gpu =
+            &gpus->list[gpus->holding == HOLD_FIXED ? gpus->wanted[task] : gpus->per_task[task]];
+
+        if (gpu->gpu != NONE)
+            homes[gpus->takers[task]] = gpu->reach.count ? gpu->reach : gpu->local;
+    }
+
+    int status = place_one_by_one(gpus->placer, homes, error);
+    free(homes);
+    return status;
+}
+
+static int approach(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    if (gpus->placer->one_by_one)
+        return approach_one_by_one(gpus, error);
+    return gpus->placer->need.count ? approach_sized(gpus, error) : approach_unsized(gpus, error);
 }
 
 /* Writes the last match into the plan. */
@@ -125,15 +166,15 @@ static void record_own(const struct gpu_placer *gpus)
     struct placement *placement = gpus->placer->placement;
     unsigned used = 0;
 
-    for (unsigned task = 0; task < placement->task_count; task++) {
+    for (unsigned task = 0; task < gpus->tasks; task++) {
         unsigned first = used;
 
-        for (unsigned i = 0; i < gpus->seatings.count; i++) {
+        for (unsigned i = 0; i < gpus->count; i++) {
             if (gpus->per_gpu[i] == task)
-                placement->gpus[used++] = gpus->seatings.list[i].gpu;
+                placement->gpus[used++] = gpus->list[i].gpu;
         }
         sort_numbers(placement->gpus + first, used - first);
-        placement->tasks[task].gpus = (struct span){first, used - first};
+        taker(gpus, task)->gpus = (struct span){first, used - first};
     }
 }
 
@@ -141,38 +182,42 @@ static void record_shared(const struct gpu_placer *gpus)
 {
     struct placement *placement = gpus->placer->placement;
 
-    for (unsigned i = 0; i < gpus->seatings.count; i++)
-        placement->gpus[i] = gpus->seatings.list[i].gpu;
-    for (unsigned i = 0; i + gpus->each <= gpus->seatings.count; i += gpus->each)
+    for (unsigned i = 0; i < gpus->count; i++)
+        placement->gpus[i] = gpus->list[i].gpu;
+    for (unsigned i = 0; i + gpus->each <= gpus->count; i += gpus->each)
         sort_numbers(placement->gpus + i, gpus->each);
-    for (unsigned task = 0; task < placement->task_count; task++)
-        placement->tasks[task].gpus = (struct span){gpus->per_task[task], gpus->each};
+    for (unsigned task = 0; task < gpus->tasks; task++)
+        taker(gpus, task)->gpus = (struct span){gpus->per_task[task], gpus->each};
 }
 
 static int record_fixed(const struct gpu_placer *gpus, struct libbind_error **error)
 {
     struct placement *placement = gpus->placer->placement;
 
-    if (!placement->keeps_cpus &&
-        renumber(placement, gpus->per_task, gpus->seatings.count, gpus->wanted, error) < 0)
+    if (!placement->keeps_cpus && !gpus->placer->one_by_one &&
+        renumber(placement, gpus->per_task, gpus->count, gpus->wanted, error) < 0)
         return -1;
     for (unsigned task = 0; task < placement->task_count; task++)
-        gpus->placer->numbered |= gpus->seatings.list[gpus->wanted[task]].gpu != NONE;
+        gpus->placer->numbered |= gpus->list[gpus->wanted[task]].gpu != NONE;
     for (unsigned task = 0; task < placement->task_count; task++)
         placement->tasks[task].gpus = gpus->fixed[task];
     return 0;
 }
 
-static int seat_and_match(struct gpu_placer *gpus, struct libbind_error **error)
+static int move_and_match(struct gpu_placer *gpus, struct libbind_error **error)
 {
     struct placer *placer = gpus->placer;
 
-    if (seat_tasks(gpus, error) < 0)
+    for (unsigned task = 0; task < placer->placement->task_count; task++) {
+        if (takes_gpus(placer, task))
+            gpus->takers[gpus->tasks++] = task;
+    }
+    if (!gpus->tasks)
+        return 0;
+    if (set_quotas(gpus, error) < 0 || (tasks_can_move(placer) && approach(gpus, error) < 0))
         return -1;
-    if (tasks_can_move(placer) &&
-        (placer->size.need ? approach_sized(gpus, error) : approach_unsized(gpus, error)) < 0)
-        return -1;
-    match(gpus);
+    if (!placer->one_by_one || gpus->holding == HOLD_OWN)
+        match_gpus(gpus);
     if (gpus->holding == HOLD_OWN)
         record_own(gpus);
     else if (gpus->holding == HOLD_SHARED)
@@ -195,16 +240,18 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error)
 
     struct gpu_placer gpus = {
         .placer = placer,
-        .seatings.list = calloc(count, sizeof(struct seating)),
+        .list = calloc(count, sizeof(struct pool_gpu)),
+        .takers = calloc(placement->task_count, sizeof(unsigned)),
         .per_task = calloc(placement->task_count, sizeof(unsigned)),
         .per_gpu = calloc(count, sizeof(unsigned)),
     };
     placement->gpus = calloc(count + placer->step_gpus->task_gpus.count, sizeof *placement->gpus);
 
-    int status = gpus.seatings.list && gpus.per_task && gpus.per_gpu && placement->gpus
-                     ? seat_and_match(&gpus, error)
+    int status = gpus.list && gpus.takers && gpus.per_task && gpus.per_gpu && placement->gpus
+                     ? move_and_match(&gpus, error)
                      : fail_memory(error);
-    free(gpus.seatings.list);
+    free(gpus.list);
+    free(gpus.takers);
     free(gpus.per_task);
     free(gpus.per_gpu);
     free(gpus.fixed);

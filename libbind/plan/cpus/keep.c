@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "plan/cpus/placer.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 
 /* threads= and spare= are not among them: they have a meaning inside any mask. */
@@ -24,7 +23,9 @@ enum kept kept_from_the_start(const struct libbind_policy *policy, const struct 
         return KEPT_IN_DOUBT;
     if (policy->by_default && step->tasks == 1)
         return KEPT_LONE_TASK;
-    return policy->by_default && step->unequal_tasks ? KEPT_UNEQUAL_TASKS : KEPT_NOT;
+    if (policy->by_default && (step->unequal_tasks || step->is_launcher))
+        return KEPT_UNEQUAL_TASKS;
+    return KEPT_NOT;
 }
 
 /* Counts the GPUs that the launcher gave the step, even where the policy ignores them. */
@@ -135,7 +136,7 @@ int hold_to_packages(struct placer *placer, struct libbind_error **error)
     if (!placer->policy->by_default || !(count_gpus_held(placer) || placer->gpus_bound) ||
         !launcher_has_bound(placer))
         return 0;
-    if (!placer->numbered && number_by_package(placer, error) < 0)
+    if (!placer->numbered && !placer->one_by_one && number_by_package(placer, error) < 0)
         return -1;
     for (unsigned task = 0; !placer->kept && task < placer->step->tasks; task++) {
         if (!stays_or_follows_gpu(placer, task))
@@ -176,7 +177,7 @@ static void explain_kept(const struct placer *placer)
     static const char *const reasons[] = {
         [KEPT_SAFE] = "the policy is safe",
         [KEPT_LONE_TASK] = "a lone task may be a pool, a shell or a launcher",
-        [KEPT_UNEQUAL_TASKS] = "the tasks are not alike",
+        [KEPT_UNEQUAL_TASKS] = "the tasks are not alike, or start others",
         [KEPT_FOR_FLOOR] = "the CPUs are too few for what the job asked for each task",
         [KEPT_FOR_PACKAGES] = "placing the tasks would take one from its socket or its GPU",
     };
@@ -221,7 +222,8 @@ static void check_threads(struct placer *placer)
 void keep_masks(struct placer *placer)
 {
     struct placement *placement = placer->placement;
-    bool may_be_anything = placer->step->tasks == 1 || placer->step->unequal_tasks;
+    const struct libbind_step *step = placer->step;
+    bool may_be_anything = step->tasks == 1 || step->unequal_tasks || step->is_launcher;
 
     placement->hands_off =
         placer->kept == KEPT_FOR_FLOOR || (placer->policy->by_default && may_be_anything);

@@ -95,11 +95,8 @@ bool masks_are_disjoint(const struct placer *placer)
 struct span bound_gpus(const struct placer *placer, unsigned task)
 {
     const struct task_lists *lists = &placer->step_gpus->task_gpus;
-    struct span list = lists->spans ? lists->spans[task] : (struct span){0};
 
-    while (list.count && lists->numbers[span_end(list) - 1] >= placer->node->gpu_count)
-        list.count--;
-    return list;
+    return lists->spans ? lists->spans[task] : (struct span){0};
 }
 
 struct span own_gpus(const struct placer *placer, unsigned task)

@@ -1,4 +1,4 @@
-/* Decides which task gets which of the places. */
+/* Decides which task gets which of the masks. */
 #include "base/error.h"
 #include "plan/cpus/placer.h"
 
@@ -38,34 +38,68 @@ int renumber(struct placement *placement, const unsigned *keys, unsigned limit,
     return status;
 }
 
-int order_tasks(struct placer *placer, struct libbind_error **error)
+/* `keys` has room for a number for each task, and a zero for each domain after those. */
+static int sort_tasks(struct placer *placer, enum order order, unsigned *keys,
+                      struct libbind_error **error)
 {
     struct placement *placement = placer->placement;
     const struct libbind_node *node = placement->node;
-    bool cyclic = placer->policy->order == ORDER_CYCLIC;
-
-    if (placer->policy->order == ORDER_CPU)
-        return 0;
-    if (!cyclic && !placement->gpus) {
-        note_reason(placer->notes, "order", "order=gpu has no GPUs to follow, so it is order=cpu");
-        return 0;
-    }
-
-    unsigned *keys = calloc(placement->task_count + node->domain_count, sizeof *keys);
-    if (!keys)
-        return fail_memory(error);
-
     unsigned *seen = keys + placement->task_count; /* the tasks so far in each domain */
+    unsigned limit = 0;
+
     for (unsigned i = 0; i < placement->task_count; i++) {
         const struct task *task = &placement->tasks[i];
 
-        keys[i] = cyclic             ? seen[node->cores[task->cores.first].domain]++
-                  : task->gpus.count ? placement->gpus[task->gpus.first]
-                                     : node->gpu_count;
+        if (order == ORDER_CPU)
+            keys[i] = task->own_cpus.first;
+        else if (order == ORDER_CYCLIC)
+            keys[i] = seen[node->cores[task->cores.first].domain]++;
+        else
+            keys[i] = task->gpus.count ? placement->gpus[task->gpus.first] : node->gpu_count;
+        limit = most_of(limit, keys[i] + 1);
     }
+    return renumber(placement, keys, limit, NULL, error);
+}
 
-    int status = renumber(placement, keys, cyclic ? placement->task_count : node->gpu_count + 1,
-                          NULL, error);
-    free(keys);
+/* Gives tasks the same kind if they can take each other's masks. Returns a limit on the kinds. */
+static unsigned list_kinds(const struct placement *placement, unsigned *kinds)
+{
+    unsigned limit = 0;
+
+    for (unsigned i = 0; i < placement->task_count; i++) {
+        kinds[i] = 2 * placement->tasks[i].threads + (placement->tasks[i].gpus.count > 0);
+        limit = most_of(limit, kinds[i] + 1);
+    }
+    return limit;
+}
+
+/* Where the tasks differ, a task changes masks only with others of its kind. */
+static int sort_within_kinds(struct placer *placer, unsigned *kinds, unsigned *keys,
+                             struct libbind_error **error)
+{
+    list_kinds(placer->placement, kinds);
+    if (sort_tasks(placer, ORDER_CPU, keys, error) < 0 ||
+        sort_tasks(placer, placer->policy->order, keys, error) < 0)
+        return -1;
+    return renumber(placer->placement, keys, list_kinds(placer->placement, keys), kinds, error);
+}
+
+int order_tasks(struct placer *placer, struct libbind_error **error)
+{
+    unsigned tasks = placer->placement->task_count;
+    enum order order = placer->policy->order;
+
+    if (order == ORDER_GPU && !placer->placement->gpus)
+        note_reason(placer->notes, "order", "order=gpu has no GPUs to follow, so it is order=cpu");
+    if (order == ORDER_CPU && !placer->one_by_one)
+        return 0;
+
+    unsigned *scratch = calloc(2 * tasks + placer->node->domain_count, sizeof *scratch);
+    if (!scratch)
+        return fail_memory(error);
+
+    int status = placer->one_by_one ? sort_within_kinds(placer, scratch, scratch + tasks, error)
+                                    : sort_tasks(placer, order, scratch, error);
+    free(scratch);
     return status;
 }

@@ -19,7 +19,7 @@ struct placement {
     struct task *tasks;
     unsigned task_count;
     unsigned step_cores; /* the cores that the step holds, used or not */
-    unsigned *cpus;      /* indexes of the node's CPUs: the usable ones in order, then any lists */
+    unsigned *cpus;      /* indexes of the node's CPUs: the usable ones, then any lists */
     unsigned usable_cpus;
     unsigned *gpus;        /* indexes of the node's GPUs */
     bool keeps_cpus;       /* the masks are the launcher's; one not known is all the usable CPUs */

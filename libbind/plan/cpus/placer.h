@@ -1,7 +1,15 @@
-/* The working state of placement. Here a core is an index of the pool, not of the node. */
+/* The working state of placement, whose words are these:
+ *
+ *   pool    the cores that the step and its policy allow; a core here is an index of the pool
+ *   region  a run of the pool's cores, such as a cache, a domain or a package
+ *   size    what the user gives each task, by threads= or by CPUs per task
+ *   need    what a mask must hold: the size and its spare cores, the floor, or a fair share
+ *   place   to give a task its mask */
 #pragma once
 
 #include "plan/cpus/placement.h"
+
+#include <stdint.h>
 
 /* One usable core. */
 struct pool_core {
@@ -9,19 +17,19 @@ struct pool_core {
     unsigned core;    /* the node's */
 };
 
-/* A run of cores that tasks are dealt to. */
-struct group {
+struct region {
     struct span cores;
     unsigned tasks;
-    unsigned room; /* the most tasks that it can take */
-    unsigned heap; /* deal()'s own */
+    unsigned room;  /* the most tasks that it can take */
+    unsigned heap;  /* for regions.c alone */
+    unsigned least; /* likewise */
 };
 
-/* What each task needs. */
-struct size {
-    unsigned need;    /* 0 where the tasks divide the cores */
-    bool in_cpus;     /* `need` counts CPUs, not cores */
-    bool exact;       /* a mask ends after `need` CPUs, even inside a core */
+struct need {
+    unsigned count;   /* of cores, for the largest task; 0 where the tasks divide the pool */
+    bool in_cpus;     /* `count` counts CPUs instead */
+    bool exact;       /* a mask ends after `count` CPUs, even inside a core */
+    bool has_spares;  /* `count` includes the spare cores */
     bool stretches;   /* a task also takes its part of what is left over */
     enum level grain; /* a mask holds whole ones of these: cores or domains */
 };
@@ -44,26 +52,35 @@ struct placer {
     const struct libbind_policy *policy;
     const struct libbind_step *step;
     const struct step_gpus *step_gpus;
+    const struct loads *loads; /* may be NULL */
     struct notes *notes;
     struct placement *placement;
     enum kept kept;
     unsigned floor;        /* the fewest CPUs that a task should have */
-    unsigned threads;      /* the policy's, or 0 where the floor outranks them */
+    unsigned threads;      /* the most that threads= gives a task; 0 where the floor outranks it */
+    bool sizes_differ;     /* under threads= */
+    unsigned spare;        /* the policy's, or 0 where the site's gives way */
     struct span *launched; /* each task's mask from the launcher, in placement.cpus; or empty */
     unsigned gpus_bound;   /* the GPUs that the launcher has bound any task to */
+
+    struct set allowed; /* the usable CPUs */
     struct pool_core *cores;
     unsigned core_count;
     unsigned domain_count;
-    struct size size;
+    unsigned narrowest_core; /* in usable CPUs */
+    unsigned widest_core;
+
+    struct need need;
     bool compact;
-    bool numbered;       /* the tasks' GPUs have decided their order */
-    unsigned placed;     /* tasks are placed along the CPUs, and numbered later */
-    struct group *stack; /* room for GROUP_DEPTH lists of a group for each core */
+    bool one_by_one;      /* the tasks differ, and each was placed under its own number */
+    bool numbered;        /* the tasks' GPUs have decided their order */
+    unsigned placed;      /* equal tasks are placed along the CPUs, and numbered later */
+    struct region *stack; /* room for REGION_DEPTH lists of a region for each core or GPU */
     unsigned stack_used;
 };
 
 enum {
-    GROUP_DEPTH = 4
+    REGION_DEPTH = 4
 };
 
 /* pool.c */
@@ -71,10 +88,19 @@ enum {
 /* Finds the usable cores and fills placement.cpus with their CPUs. */
 int pool_build(struct placer *placer, struct libbind_error **error);
 
-/* Returns a number that is equal for the node's cores in one group of a level. */
+/* Makes the pool those of the usable cores that are in `only`, a set of the node's, or with NULL
+ * all of them. Masks given before then mean nothing. */
+void pool_fill(struct placer *placer, const struct set *only);
+
+/* Returns a number that is equal for the node's cores in one region of a level. */
 unsigned level_key(const struct libbind_node *node, unsigned core, enum level level);
 
-/* groups.c */
+/* least-loaded.c */
+
+/* Narrows the pool to the cores that other steps have claimed least, as far as the tasks fit. */
+int prefer_least_loaded(struct placer *placer, struct libbind_error **error);
+
+/* regions.c */
 
 static inline struct span whole_pool(const struct placer *placer)
 {
@@ -84,49 +110,94 @@ static inline struct span whole_pool(const struct placer *placer)
 /* Returns the CPUs of a run of cores, in placement.cpus. */
 struct span cpus_of(const struct placer *placer, struct span cores);
 
-/* Returns the end of the group of a level that opens at `first`, or `end` if that is sooner. */
-unsigned group_end(const struct placer *placer, unsigned first, unsigned end, enum level level);
+/* Returns the node's cores from the first of a run to its last. */
+struct span node_cores_of(const struct placer *placer, struct span cores);
 
-/* Cuts a run of cores into the groups of a level, on the stack, with no tasks and no room. */
-struct group *groups_push(struct placer *placer, struct span cores, enum level level,
-                          unsigned *count);
-void groups_pop(struct placer *placer, unsigned count);
+/* Returns the end of the region of a level that opens at `first`, or `end` if that is sooner. */
+unsigned region_end(const struct placer *placer, unsigned first, unsigned end, enum level level);
 
-/* Adds tasks to groups, within their room, until they hold `total`: each to the group that it
+/* Splits a run of cores into the regions of a level, on the stack, with no tasks and no room. */
+struct region *regions_push(struct placer *placer, struct span cores, enum level level,
+                            unsigned *count);
+void regions_pop(struct placer *placer, unsigned count);
+
+/* Returns the end of the regions, from `first` on, that open in one package. */
+unsigned package_end(const struct placer *placer, const struct region *regions, unsigned count,
+                     unsigned first);
+
+/* Adds tasks to regions, within their room, until they hold `total`: each to the region that it
  * leaves emptiest for its cores, or with `fill` to the first. Returns false, changing nothing, if
  * there is not the room. */
-bool deal(struct group *groups, unsigned count, unsigned total, bool fill);
+bool distribute_tasks(struct region *regions, unsigned count, unsigned total, bool fill);
 
-/* Gives the next task a mask. */
-void place_next(struct placer *placer, struct span cpus);
+/* The same, but ties go to the emptiest package. It may lower the regions' room. */
+bool distribute_over_packages(const struct placer *placer, struct region *regions, unsigned count,
+                              unsigned total, bool fill);
 
-/* divide.c */
+void place_task(struct placer *placer, unsigned task, struct span cpus);
 
-/* Counts the tasks of the placer's size that a run of cores can hold, each on cores of its own. */
+static inline void place_next(struct placer *placer, struct span cpus)
+{
+    place_task(placer, placer->placed++, cpus);
+}
+
+/* own-cores.c */
+
+/* Counts the equal tasks that a run of cores can hold, each on cores of its own. */
 unsigned count_fitting(const struct placer *placer, struct span cores);
 
-/* Places tasks on cores of their own. Returns false, placing none, if they do not fit. */
-bool divide(struct placer *placer, struct span cores, unsigned tasks);
+/* Places equal tasks on cores of their own. Returns false, placing none, if they do not fit. */
+bool place_on_own_cores(struct placer *placer, struct span cores, unsigned tasks);
 
 /* Returns the cores that the `fair` promise owes each task of the step. */
 unsigned fair_share(struct placer *placer);
 
-/* crowd.c */
+/* shared-cores.c */
 
 /* Places all the step's tasks, which outnumber the cores. */
-void crowd(struct placer *placer);
+void place_in_layers(struct placer *placer);
 
-/* Places all the step's tasks on their number of CPUs, sharing cores. Returns false if they do not
- * fit. */
-bool pack(struct placer *placer);
+/* Gives all the step's tasks the CPUs that they need, on cores that they may share. Returns false
+ * if they do not fit. */
+bool place_on_own_cpus(struct placer *placer);
 
-/* cpus.c */
+/* one-by-one.c */
+
+/* Returns the cores, or with `in_cpus` the CPUs, that all the tasks need together. */
+uint64_t total_need(const struct placer *placer, bool in_cpus);
+
+/* Places tasks that differ, whose total need the pool holds. `homes` may be NULL, or has the node's
+ * cores that each task should run beside; an empty span for none. */
+int place_one_by_one(struct placer *placer, const struct span *homes, struct libbind_error **error);
+
+/* masks.c */
+
+/* Returns a size, in the need's unit, with the spare cores if the need has those. */
+unsigned with_spares(const struct placer *placer, unsigned size);
+
+/* Whether the pool has cores of its own for every task's need. */
+bool tasks_fit(const struct placer *placer);
+
+/* Settles `need` from the policy and the step. */
+int find_need(struct placer *placer, struct libbind_error **error);
 
 /* Places all the step's tasks without regard to GPUs. */
 int place_on_cpus(struct placer *placer, struct libbind_error **error);
 
-/* Returns the cores, or with `in_cpus` the CPUs, in the smallest mask. */
+/* threads.c */
+
+/* Returns the cores, or with `in_cpus` the CPUs, in the smallest mask, less any spare ones. */
 unsigned smallest_mask(const struct placer *placer, bool in_cpus);
+
+/* Gives the placed tasks their spare CPUs and their thread counts. */
+int count_threads(struct placer *placer, struct libbind_error **error);
+
+/* notes.c */
+
+/* Says how the tasks share the pool. */
+void explain_masks(const struct placer *placer);
+
+void explain_idle_cores(const struct placer *placer);
 
 /* keep.c */
 
@@ -151,7 +222,7 @@ int read_launched(struct placer *placer, struct libbind_error **error);
 /* Whether every task has a mask from the launcher, and no two of those share a CPU. */
 bool masks_are_disjoint(const struct placer *placer);
 
-/* Returns the GPUs that the launcher bound a task to, in the step's task_gpus. */
+/* Returns the GPUs that the launcher bound a task to, in step_gpus.task_gpus. */
 struct span bound_gpus(const struct placer *placer, unsigned task);
 
 /* Likewise, but none for a task that was given all that its fellows have. */
@@ -166,6 +237,18 @@ unsigned count_gpus_beside(const struct placer *placer, unsigned task, struct sp
 bool trade_masks(struct placer *placer);
 
 /* gpus.c */
+
+/* Whether a list such as gpu=1*4,0 is in force. */
+static inline bool gpus_are_listed(const struct placer *placer)
+{
+    return placer->step_gpus->mode == GPU_COUNT && placer->step_gpus->count &&
+           placer->policy->task_gpus.count > 1;
+}
+
+static inline bool takes_gpus(const struct placer *placer, unsigned task)
+{
+    return !gpus_are_listed(placer) || task_number(&placer->policy->task_gpus, task);
+}
 
 /* Gives the placed tasks their GPUs, and places them again where that brings them nearer. */
 int place_with_gpus(struct placer *placer, struct libbind_error **error);

@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "plan/cpus/placer.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 
 unsigned level_key(const struct libbind_node *node, unsigned core, enum level level)
@@ -61,6 +60,21 @@ static bool narrow(struct set *cpus, const struct set *kept)
     return true;
 }
 
+/* Returns false if the nodes that the list names are all local to no core, and so choose none. */
+static bool add_cores_beside(const struct libbind_node *node, const struct set *numa,
+                             struct set *cpus)
+{
+    bool named = false;
+
+    for (unsigned i = 0; i < node->memory_count; i++) {
+        if (set_has(numa, node->memories[i].os)) {
+            add_cores(node, node->memories[i].cores, cpus);
+            named = true;
+        }
+    }
+    return !named || set_next(cpus, 0) != NONE;
+}
+
 /* Fills in the CPUs that a word allows, and returns false for a word that allows all. */
 static bool allowed_by(const struct placer *placer, enum word word, struct set *cpus)
 {
@@ -74,10 +88,8 @@ static bool allowed_by(const struct placer *placer, enum word word, struct set *
         *cpus = policy->cpus;
     if (word == WORD_RESERVE)
         add_unreserved(node, policy->reserve, cpus);
-    for (unsigned i = 0; word == WORD_NUMA && i < node->memory_count; i++) {
-        if (set_has(&policy->numa, node->memories[i].os))
-            add_cores(node, node->memories[i].cores, cpus);
-    }
+    if (word == WORD_NUMA)
+        return add_cores_beside(node, &policy->numa, cpus);
     for (unsigned core = 0; word == WORD_CORES && core < node->core_count; core++) {
         if (node->cores[core].kind == kind)
             add_cores(node, (struct span){core, 1}, cpus);
@@ -205,39 +217,48 @@ static int refuse_step(const struct libbind_step *step, const struct set *all,
     return fail_text(error, LIBBIND_ERROR_UNMET, &text);
 }
 
-/* Appends a core's first `most` CPUs that are in `cpus` to placement.cpus. */
-static struct span take_cpus(struct placement *placement, unsigned core, const struct set *cpus,
-                             unsigned most)
+/* Writes a core's usable CPUs to placement.cpus from `first` on, as many as smt= allows. */
+static struct span take_cpus(const struct placer *placer, unsigned core, unsigned first)
 {
-    struct span own = placement->node->cores[core].cpus;
-    struct span taken = {placement->usable_cpus, 0};
+    const struct placement *placement = placer->placement;
+    struct span own = placer->node->cores[core].cpus;
+    struct span taken = {first, 0};
+    unsigned most = own.count;
 
+    if (placer->policy->smt && !placement->keeps_cpus)
+        most = placer->policy->smt;
+    if (placer->step->threads_per_core && !placement->keeps_cpus)
+        most = least_of(most, placer->step->threads_per_core);
     for (unsigned i = own.first; i < span_end(own) && taken.count < most; i++) {
-        if (set_has(cpus, placement->node->cpus[i].os))
-            placement->cpus[taken.first + taken.count++] = i;
+        if (set_has(&placer->allowed, placer->node->cpus[i].os))
+            placement->cpus[first + taken.count++] = i;
     }
-    placement->usable_cpus += taken.count;
     return taken;
 }
 
-static void fill(struct placer *placer, const struct set *cpus)
+void pool_fill(struct placer *placer, const struct set *only)
 {
-    struct placement *placement = placer->placement;
-    unsigned most = placer->policy->smt && !placement->keeps_cpus ? placer->policy->smt : NONE;
     struct set domains = {0};
+    unsigned cpus = 0;
 
-    if (placer->step->threads_per_core && placer->step->threads_per_core < most &&
-        !placement->keeps_cpus)
-        most = placer->step->threads_per_core;
-    for (unsigned core = 0; core < placement->node->core_count; core++) {
-        struct span taken = take_cpus(placement, core, cpus, most);
+    placer->core_count = 0;
+    for (unsigned core = 0; core < placer->node->core_count; core++) {
+        struct span taken =
+            !only || set_has(only, core) ? take_cpus(placer, core, cpus) : (struct span){0};
 
         if (!taken.count)
             continue;
         placer->cores[placer->core_count++] = (struct pool_core){taken, core};
-        set_add(&domains, placement->node->cores[core].domain);
+        placer->narrowest_core = least_of(placer->narrowest_core, taken.count);
+        placer->widest_core = most_of(placer->widest_core, taken.count);
+        set_add(&domains, placer->node->cores[core].domain);
+        cpus += taken.count;
     }
     placer->domain_count = set_count(&domains);
+    /* The rest are still the step's, as mem=interleave has to know. */
+    for (unsigned core = 0; only && core < placer->node->core_count; core++)
+        cpus += set_has(only, core) ? 0 : take_cpus(placer, core, cpus).count;
+    placer->placement->usable_cpus = cpus;
 }
 
 int pool_build(struct placer *placer, struct libbind_error **error)
@@ -261,9 +282,12 @@ int pool_build(struct placer *placer, struct libbind_error **error)
     placement->cpus =
         reallocarray(NULL, node->cpu_count + step->task_cpus.count, sizeof *placement->cpus);
     placer->cores = reallocarray(NULL, placement->step_cores, sizeof *placer->cores);
-    placer->stack = reallocarray(NULL, placement->step_cores, GROUP_DEPTH * sizeof *placer->stack);
+    placer->stack = reallocarray(NULL, most_of(placement->step_cores, node->gpu_count),
+                                 REGION_DEPTH * sizeof *placer->stack);
     if (!placement->cpus || !placer->cores || !placer->stack)
         return fail_memory(error);
-    fill(placer, &cpus);
+    placer->allowed = cpus;
+    placer->narrowest_core = NONE;
+    pool_fill(placer, NULL);
     return 0;
 }

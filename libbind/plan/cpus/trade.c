@@ -11,8 +11,6 @@
  * A gain that needs three tasks to move at once is missed where some have several GPUs. */
 #include "plan/cpus/placer.h"
 
-#include <stdint.h>
-
 /* How well a mask suits a task. */
 struct fit {
     int beside;       /* the GPUs that it is beside, which counts first */

@@ -112,6 +112,12 @@ static void no_task_gets_less_than_the_job_asked(void **state)
     ASSERT_CPUS("0-3,8-11 4-7,12-15", SMALL, .tasks = 2, .cpus_per_gpu = 4, .gpus = "0 1");
 }
 
+static void the_table_shows_the_users_thread_count(void **state)
+{
+    (void)state;
+    ASSERT_SAYS("12 CPUs  12 (yours)", TWO_BY_18, .tasks = 3, .environment = twelve_threads);
+}
+
 static void the_steps_own_size_outranks_the_floor(void **state)
 {
     (void)state;
@@ -180,6 +186,7 @@ int main(void)
         cmocka_unit_test(a_default_keeps_a_gpu_steps_tasks_on_their_sockets),
         cmocka_unit_test(tasks_with_all_the_gpus_are_drawn_to_none),
         cmocka_unit_test(no_task_gets_less_than_the_job_asked),
+        cmocka_unit_test(the_table_shows_the_users_thread_count),
         cmocka_unit_test(the_steps_own_size_outranks_the_floor),
         cmocka_unit_test(a_floor_that_does_not_fit_leaves_a_default_step_alone),
         cmocka_unit_test(doubt_keeps_the_masks_and_says_so_where_it_matters),

@@ -10,7 +10,7 @@ planner_support = static_library(
   dependencies: [libbind_internal_dep, cmocka],
 )
 
-foreach name : ['keep', 'place', 'policy', 'properties', 'variables']
+foreach name : ['claims', 'keep', 'place', 'policy', 'properties', 'sizes', 'variables']
   test(
     'planner-' + name,
     executable(

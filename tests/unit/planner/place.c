@@ -8,14 +8,6 @@
 #define ASSERT_NODES(expected, ...)                                                                \
     assert_plans(REQUEST(__VA_ARGS__), LIBBIND_TASK_MEMORY_NODES, expected)
 
-static void assert_threads(unsigned expected, struct request request)
-{
-    struct planned planned = plan_request(request);
-
-    assert_int_equal(libbind_plan_threads(planned.plan, 0), expected);
-    planned_free(&planned);
-}
-
 static void auto_spreads_and_compact_fills(void **state)
 {
     (void)state;
@@ -30,6 +22,14 @@ static void auto_spreads_and_compact_fills(void **state)
     ASSERT_CPUS("0 0 1 2 2 3", "core:2 pu:2", .tasks = 6);
 }
 
+static void ties_go_to_the_emptier_package(void **state)
+{
+    (void)state;
+    ASSERT_NODES("0 0 1 2 3 3 4 5", "pack:2 group:3 [numa] core:32 pu:2", .tasks = 8);
+    ASSERT_NODES("0 1 4 5", "pack:2 group:4 [numa] core:4 pu:1", .tasks = 4, .policy = "threads=2");
+    ASSERT_CPUS("0 0 1 2 2 3", "pack:2 group:2 [numa] core:1 pu:1", .tasks = 6);
+}
+
 static void threads_is_a_size_in_cores(void **state)
 {
     (void)state;
@@ -37,8 +37,8 @@ static void threads_is_a_size_in_cores(void **state)
     ASSERT_CPUS("0-1 8-9", TWO_BY_FOUR, .tasks = 2, .policy = "threads=2,smt=2");
     ASSERT_CPUS("0,2,4,6,8", TWO_BY_FOUR, .tasks = 1, .policy = "threads=5,smt=1");
     ASSERT_CPUS("0 0 1", "core:2 pu:1", .tasks = 3, .policy = "threads=1");
-    assert_threads(4, REQUEST(TWO_BY_FOUR, .tasks = 2));
-    assert_threads(8, REQUEST(TWO_BY_FOUR, .tasks = 2, .policy = "smt=2"));
+    ASSERT_THREADS("4 4", TWO_BY_FOUR, .tasks = 2);
+    ASSERT_THREADS("8 8", TWO_BY_FOUR, .tasks = 2, .policy = "smt=2");
     assert_refused(REQUEST(TWO_BY_FOUR, .tasks = 4, .policy = "threads=4"), LIBBIND_ERROR_UNMET,
                    "needs 16 cores; the step has 8. Use threads=2, add smt=2");
 }
@@ -51,8 +51,8 @@ static void cpus_per_task_is_a_size_in_cpus(void **state)
     ASSERT_CPUS("0 1 2", "core:2 pu:2", .tasks = 3, .cpus_per_task = 1);
     ASSERT_CPUS("0,2 8,10", TWO_BY_FOUR, .tasks = 2, .cpus_per_task = 2, .threads_per_core = 1);
     ASSERT_CPUS("0 0 1", "core:2 pu:1", .tasks = 3, .cpus_per_task = 2);
-    assert_threads(2, REQUEST("core:2 pu:1", .tasks = 3, .cpus_per_task = 2));
-    assert_threads(4, REQUEST(TWO_BY_FOUR, .tasks = 2, .cpus_per_task = 8, .policy = "smt=1"));
+    ASSERT_THREADS("2 2 2", "core:2 pu:1", .tasks = 3, .cpus_per_task = 2);
+    ASSERT_THREADS("4 4", TWO_BY_FOUR, .tasks = 2, .cpus_per_task = 8, .policy = "smt=1");
 }
 
 static void bind_widens_and_order_renumbers(void **state)
@@ -61,7 +61,7 @@ static void bind_widens_and_order_renumbers(void **state)
     ASSERT_CPUS("0-3 8-11", TWO_BY_FOUR, .tasks = 2, .policy = "threads=1,bind=l3");
     ASSERT_CPUS("2-7 2-7 2-7 8-9", TWO_BY_FOUR, .tasks = 4, .cpus = "2-9", .policy = "bind=numa");
     ASSERT_CPUS("0-15 0-15", TWO_BY_FOUR, .tasks = 2, .policy = "bind=node");
-    assert_threads(4, REQUEST(TWO_BY_FOUR, .tasks = 2, .policy = "bind=node"));
+    ASSERT_THREADS("4 4", TWO_BY_FOUR, .tasks = 2, .policy = "bind=node");
     ASSERT_CPUS("0-3 8-11 4-7 12-15", TWO_BY_FOUR, .tasks = 4, .policy = "order=cyclic");
 }
 
@@ -111,6 +111,22 @@ static void memory_is_ordinary_and_near(void **state)
     ASSERT_NODES("1 1", TWO_BY_FOUR, .tasks = 2, .adjust = allow_node_one);
     assert_plans(REQUEST(TWO_BY_FOUR, .tasks = 1, .policy = "mem=hbm"), LIBBIND_TASK_MEMORY_POLICY,
                  "local");
+}
+
+static void assert_memory(const char *expected, const char *policy)
+{
+    ASSERT_SAYS(expected, "memory-kinds.xml", .tasks = 1, .policy = policy);
+}
+
+static void pages_go_to_the_nodes_that_numa_names(void **state)
+{
+    (void)state;
+    assert_memory("  local 0\n", "numa=0");
+    assert_memory("  local 0\n", "numa=0,2");
+    assert_memory("  prefer 2\n", "numa=2");
+    assert_memory("  prefer 7\n", "numa=7");
+    assert_memory("  bind 7\n", "numa=7,mem=bind");
+    assert_memory("  off\n", "numa=7,mem=off");
 }
 
 static void bind_crosswise(struct libbind_step *step)
@@ -196,18 +212,6 @@ static void tasks_that_share_two_gpus_use_the_cores_of_both(void **state)
                 .policy = "smt=1,gpu=2");
 }
 
-static void assert_table_says(const char *part, struct request request)
-{
-    struct planned planned = plan_request(request);
-    char *table = libbind_plan_table(planned.plan, NULL);
-
-    assert_says(table, part);
-    free(table);
-    planned_free(&planned);
-}
-
-#define ASSERT_SAYS(part, ...) assert_table_says(part, REQUEST(__VA_ARGS__))
-
 static void the_notes_give_the_true_cause(void **state)
 {
     (void)state;
@@ -249,12 +253,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_spreads_and_compact_fills),
+        cmocka_unit_test(ties_go_to_the_emptier_package),
         cmocka_unit_test(threads_is_a_size_in_cores),
         cmocka_unit_test(cpus_per_task_is_a_size_in_cpus),
         cmocka_unit_test(bind_widens_and_order_renumbers),
         cmocka_unit_test(words_narrow_the_steps_cpus),
         cmocka_unit_test(the_sites_cores_cannot_be_taken_back),
         cmocka_unit_test(memory_is_ordinary_and_near),
+        cmocka_unit_test(pages_go_to_the_nodes_that_numa_names),
         cmocka_unit_test(the_rest_fits_round_the_users_masks),
         cmocka_unit_test(tasks_run_beside_their_gpus),
         cmocka_unit_test(a_size_too_large_for_a_gpus_cores_still_takes_them_in),

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "input/policy/policy.h"
+#include "claims/claims.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +52,28 @@ static void describe_launch(struct libbind_step *step, const struct request *req
     set_for_each_task(step, request->gpus, libbind_step_set_task_gpus);
 }
 
+static void add_claims(struct libbind_claims *claims, enum claim_list kind, const char *lists)
+{
+    char *copy = lists ? strdup(lists) : NULL;
+
+    for (char *rest = copy; rest && *rest;) {
+        struct claim claim = {.name = strdup("another")};
+
+        claim.lists[kind] = strdup(strsep(&rest, " "));
+        assert_int_equal(claims_add(claims, &claim, NULL), 0);
+    }
+    free(copy);
+}
+
+struct libbind_claims *make_claims(const char *cpus, const char *gpus)
+{
+    struct libbind_claims *claims = calloc(1, sizeof *claims);
+
+    add_claims(claims, CLAIM_CPUS, cpus);
+    add_claims(claims, CLAIM_GPUS, gpus);
+    return claims;
+}
+
 struct planned plan_request(struct request request)
 {
     struct libbind_policy *site = libbind_policy_parse(NULL, request.site, NULL);
@@ -69,6 +91,8 @@ struct planned plan_request(struct request request)
                                 NULL) ||
         libbind_step_set_environment(step, request.environment, NULL));
     describe_launch(step, &request);
+    planned.claims = make_claims(request.claimed_cpus, request.claimed_gpus);
+    libbind_step_set_claims(step, planned.claims);
     policy->by_default = request.by_default;
     if (request.adjust)
         request.adjust(step);
@@ -83,7 +107,15 @@ void planned_free(struct planned *planned)
     libbind_plan_free(planned->plan);
     libbind_error_free(planned->error);
     libbind_step_free(planned->step);
+    libbind_claims_free(planned->claims);
     libbind_node_free(planned->node);
+}
+
+static unsigned count_tasks(const struct planned *planned)
+{
+    if (!planned->plan)
+        fail_msg("refused: %s", libbind_error_message(planned->error));
+    return libbind_plan_tasks(planned->plan);
 }
 
 void assert_tasks(const struct planned *planned, enum libbind_task_field field,
@@ -91,9 +123,7 @@ void assert_tasks(const struct planned *planned, enum libbind_task_field field,
 {
     struct text all = {0};
 
-    if (!planned->plan)
-        fail_msg("refused: %s", libbind_error_message(planned->error));
-    for (unsigned task = 0; task < libbind_plan_tasks(planned->plan); task++) {
+    for (unsigned task = 0; task < count_tasks(planned); task++) {
         char *value = libbind_plan_task(planned->plan, task, field, NULL);
 
         text_add(&all, "%s%s", task ? " " : "", value);
@@ -115,6 +145,44 @@ void assert_says(const char *text, const char *part)
 {
     if (!strstr(text, part))
         fail_msg("\"%s\" does not say \"%s\"", text, part);
+}
+
+void assert_table_says(const char *part, struct request request)
+{
+    struct planned planned = plan_request(request);
+    char *table = libbind_plan_table(planned.plan, NULL);
+
+    assert_says(table, part);
+    free(table);
+    planned_free(&planned);
+}
+
+void assert_thread_counts(struct request request, const char *expected)
+{
+    struct planned planned = plan_request(request);
+    struct text all = {0};
+
+    for (unsigned task = 0; task < count_tasks(&planned); task++)
+        text_add(&all, "%s%u", task ? " " : "", libbind_plan_threads(planned.plan, task));
+    assert_string_equal(text_string(&all), expected);
+    text_clear(&all);
+    planned_free(&planned);
+}
+
+void assert_values(struct request request, const char *name, const char *expected)
+{
+    struct planned planned = plan_request(request);
+    struct text all = {0};
+
+    for (unsigned task = 0; task < count_tasks(&planned); task++) {
+        char **environment = libbind_plan_environment(planned.plan, task, NULL);
+
+        text_add(&all, "%s%s", task ? " " : "", value_in(environment, name, "-"));
+        free(environment);
+    }
+    assert_string_equal(text_string(&all), expected);
+    text_clear(&all);
+    planned_free(&planned);
 }
 
 void assert_refused(struct request request, enum libbind_code code, const char *says)

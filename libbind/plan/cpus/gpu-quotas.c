@@ -1,0 +1,268 @@
+/* Decides which GPUs are used, and how many tasks are to run beside each. */
+#include "base/error.h"
+#include "plan/cpus/gpu-placer.h"
+
+#include <stdlib.h>
+
+/* Returns the first core of the pool at or after one of the node's. */
+static unsigned pool_core_from(const struct placer *placer, unsigned core)
+{
+    unsigned low = 0;
+
+    for (unsigned high = placer->core_count; low < high;) {
+        unsigned middle = (low + high) / 2;
+
+        if (placer->cores[middle].core < core)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_gpu(struct gpu_placer *gpus, unsigned gpu)
+{
+    const struct placer *placer = gpus->placer;
+    const struct placement *placement = placer->placement;
+    bool anywhere = gpu == NONE || !task_mask_known(placement, &placement->tasks[0]);
+    struct span local = anywhere ? (struct span){0, placement->node->core_count}
+                                 : placement->node->gpus[gpu].slot.cores;
+    unsigned first = pool_core_from(placer, local.first);
+    unsigned end = pool_core_from(placer, span_end(local));
+    struct pool_gpu entry = {.gpu = gpu, .local = local, .near = {first, end - first}};
+
+    if (first < end)
+        entry.reach = node_cores_of(placer, entry.near);
+    gpus->list[gpus->count++] = entry;
+}
+
+static int by_position(const void *first, const void *second)
+{
+    const struct pool_gpu *a = first;
+    const struct pool_gpu *b = second;
+
+    if (span_end(a->near) != span_end(b->near))
+        return span_end(a->near) < span_end(b->near) ? -1 : 1;
+    if (a->near.count != b->near.count)
+        return a->near.count < b->near.count ? -1 : 1;
+    return (a->gpu > b->gpu) - (a->gpu < b->gpu);
+}
+
+static void sort_gpus(struct gpu_placer *gpus)
+{
+    qsort(gpus->list, gpus->count, sizeof(struct pool_gpu), by_position);
+}
+
+unsigned neighbours_end(const struct gpu_placer *gpus, unsigned first)
+{
+    struct span near = gpus->list[first].near;
+    unsigned end = first + 1;
+
+    while (end < gpus->count && gpus->list[end].near.first == near.first &&
+           gpus->list[end].near.count == near.count)
+        end++;
+    return end;
+}
+
+static int by_load(const void *first, const void *second, void *placer)
+{
+    const unsigned short *loads = ((const struct placer *)placer)->loads->gpus;
+    int more = loads[((const struct pool_gpu *)first)->gpu] -
+               loads[((const struct pool_gpu *)second)->gpu];
+
+    return more ? more : by_position(first, second);
+}
+
+/* Keeps the GPUs that other steps have claimed least: all those with the least load, and as many
+ * more as the tasks need. */
+static void keep_least_loaded(struct gpu_placer *gpus)
+{
+    const unsigned short *loads = gpus->placer->loads->gpus;
+    unsigned kept = least_of(gpus->tasks * gpus->each, gpus->count);
+
+    qsort_r(gpus->list, gpus->count, sizeof *gpus->list, by_load, gpus->placer);
+    while (kept < gpus->count && loads[gpus->list[kept].gpu] == loads[gpus->list[0].gpu])
+        kept++;
+    if (kept < gpus->count)
+        note_reason(gpus->placer->notes, "gpus-claimed",
+                    "other steps have claimed GPUs, so this one takes %s",
+                    loads[gpus->list[kept - 1].gpu] ? "the least loaded" : "free ones");
+    gpus->count = kept;
+}
+
+/* Adds up to `odd` tasks to the regions that have more on their cores than their quotas hold. */
+static void add_where_placed(const struct gpu_placer *gpus, struct region *regions, unsigned count,
+                             unsigned odd)
+{
+    for (struct region *region = regions; odd && region < regions + count; region++) {
+        unsigned there = 0;
+
+        if (!region->cores.count)
+            continue;
+
+        struct span cores = node_cores_of(gpus->placer, region->cores);
+        for (unsigned task = 0; task < gpus->tasks; task++)
+            there += span_meets(taker(gpus, task)->cores, cores);
+        for (; odd && region->tasks < there && region->tasks < region->room; odd--)
+            region->tasks++;
+    }
+}
+
+/* Shares some tasks among a run of GPUs, of which those with a quota so far head their bundles. */
+static void share_among_heads(struct pool_gpu *list, unsigned count, unsigned tasks)
+{
+    unsigned heads = 0;
+
+    for (unsigned i = 0; i < count; i++)
+        heads += list[i].quota;
+    for (unsigned i = 0; heads; i++) {
+        if (!list[i].quota)
+            continue;
+        list[i].quota = (tasks + heads - 1) / heads;
+        tasks -= list[i].quota;
+        heads--;
+    }
+}
+
+/* Gives the first GPU of each bundle an even quota. The odd tasks go where cores are emptiest. */
+static int set_even_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    unsigned tasks = gpus->tasks;
+    unsigned bundles = gpus->extra ? tasks : gpus->count / gpus->each;
+    struct region *regions = calloc(gpus->count, sizeof *regions);
+    unsigned count = 0;
+
+    if (!regions)
+        return fail_memory(error);
+    for (unsigned i = 0; i < bundles; i++)
+        gpus->list[gpus->extra ? i * gpus->count / tasks : i * gpus->each].quota = 1;
+    for (unsigned i = 0; i < gpus->count; count++) {
+        regions[count].cores = gpus->list[i].near;
+        for (unsigned end = neighbours_end(gpus, i); i < end; i++) {
+            regions[count].tasks += gpus->list[i].quota * (tasks / bundles);
+            regions[count].room += gpus->list[i].quota * (tasks / bundles + 1);
+        }
+    }
+    if (!tasks_can_move(gpus->placer))
+        add_where_placed(gpus, regions, count, tasks % bundles);
+    distribute_over_packages(gpus->placer, regions, count, tasks, false);
+    for (unsigned first = 0, end, region = 0; first < gpus->count; first = end, region++) {
+        end = neighbours_end(gpus, first);
+        share_among_heads(gpus->list + first, end - first, regions[region].tasks);
+    }
+    free(regions);
+    return 0;
+}
+
+static struct span cover(struct span a, struct span b)
+{
+    unsigned first = a.first < b.first ? a.first : b.first;
+    unsigned end = span_end(a) > span_end(b) ? span_end(a) : span_end(b);
+
+    return !a.count ? b : !b.count ? a : (struct span){first, end - first};
+}
+
+/* Lets the tasks that share a bundle run beside any of its GPUs. */
+static void widen_bundles(struct gpu_placer *gpus)
+{
+    struct pool_gpu *list = gpus->list;
+
+    for (unsigned i = 0; i < gpus->count; i++) {
+        struct pool_gpu *head = &list[i - i % gpus->each];
+
+        head->near = cover(head->near, list[i].near);
+        head->reach = cover(head->reach, list[i].reach);
+    }
+}
+
+static int set_counted_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    struct placement *placement = gpus->placer->placement;
+    unsigned count = gpus->placer->step_gpus->count;
+    unsigned tasks = gpus->tasks;
+
+    if (gpus->placer->step_gpus->mode == GPU_COUNT) {
+        gpus->each = least_of(gpus->placer->step_gpus->per_task, count);
+        placement->claims_gpus = policy_asks_any(gpus->placer->policy);
+    } else {
+        gpus->each = tasks < count ? count / tasks : 1;
+        gpus->extra = tasks < count ? count % tasks : 0;
+    }
+    gpus->holding = tasks * gpus->each <= count ? HOLD_OWN : HOLD_SHARED;
+    for (unsigned i = 0; i < count; i++)
+        add_gpu(gpus, gpus->placer->step_gpus->list[i]);
+    if (placement->claims_gpus && gpus->placer->loads)
+        keep_least_loaded(gpus);
+    sort_gpus(gpus);
+    if (set_even_quotas(gpus, error) < 0)
+        return -1;
+    if (gpus->holding == HOLD_SHARED)
+        widen_bundles(gpus);
+    return 0;
+}
+
+/* Fills placement.gpus and `fixed` from the launcher's lists, or for gpu=all. */
+static void fix_gpus(struct gpu_placer *gpus)
+{
+    struct placement *placement = gpus->placer->placement;
+    const struct task_lists *lists = &gpus->placer->step_gpus->task_gpus;
+
+    for (unsigned i = 0; i < (lists->spans ? lists->count : gpus->placer->step_gpus->count); i++)
+        placement->gpus[i] = lists->spans ? lists->numbers[i] : gpus->placer->step_gpus->list[i];
+    for (unsigned task = 0, turn = 0; task < placement->task_count; task++) {
+        struct span list = lists->spans ? bound_gpus(gpus->placer, task) : (struct span){turn, 1};
+
+        turn = turn + 1 < gpus->placer->step_gpus->count ? turn + 1 : 0;
+        gpus->fixed[task] = list;
+    }
+}
+
+static int set_fixed_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    const struct placement *placement = gpus->placer->placement;
+    unsigned none = placement->node->gpu_count;
+    unsigned *index_of = gpus->per_gpu;
+
+    gpus->holding = HOLD_FIXED;
+    gpus->fixed = calloc(placement->task_count, sizeof *gpus->fixed);
+    gpus->wanted = calloc(placement->task_count, sizeof *gpus->wanted);
+    if (!gpus->fixed || !gpus->wanted)
+        return fail_memory(error);
+    fix_gpus(gpus);
+    for (unsigned gpu = 0; gpu <= none; gpu++)
+        add_gpu(gpus, gpu == none ? NONE : gpu);
+    sort_gpus(gpus);
+    for (unsigned i = 0; i <= none; i++)
+        index_of[gpus->list[i].gpu == NONE ? none : gpus->list[i].gpu] = i;
+    for (unsigned task = 0; task < placement->task_count; task++) {
+        struct span list = gpus->placer->step_gpus->task_gpus.spans ? own_gpus(gpus->placer, task)
+                                                                    : gpus->fixed[task];
+        unsigned emptiest = index_of[list.count ? placement->gpus[list.first] : none];
+
+        for (unsigned i = list.first; i < span_end(list); i++) {
+            if (gpus->list[index_of[placement->gpus[i]]].quota < gpus->list[emptiest].quota)
+                emptiest = index_of[placement->gpus[i]];
+        }
+        gpus->wanted[task] = emptiest;
+        gpus->list[emptiest].quota++;
+    }
+    return 0;
+}
+
+bool gpus_are_fixed(const struct placer *placer)
+{
+    enum gpu_mode asked = placer->policy->gpu;
+
+    if (placer->step_gpus->task_gpus.spans || placer->step_gpus->mode == GPU_ALL)
+        return true;
+    /* Where the user's list stands in place of gpu=, every task sees all of it, as under gpu=all.
+     * Fewer tasks than GPUs that were to divide them may take any. */
+    return placer->step_gpus->mode == GPU_KEEP && asked != GPU_KEEP && !placer->step->keep_gpus &&
+           (asked == GPU_ALL || placer->placement->task_count >= placer->step_gpus->count);
+}
+
+int set_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+{
+    return gpus_are_fixed(gpus->placer) ? set_fixed_quotas(gpus, error)
+                                        : set_counted_quotas(gpus, error);
+}

@@ -1,0 +1,202 @@
+/* Places equal tasks while cores last. Without a size, their need is the largest that the promises
+ * allow. They are distributed over the smallest regions that hold them all: domains, else packages,
+ * else the node; and inside each of those over its caches, if they fit so.
+ *
+ * Three tasks on two domains of 18 cores can have 9 each. Two go to the first domain, and one to
+ * the second, where it stretches to all 18.
+ *
+ * Weakness: where even one task fits in no domain, the bounds of domains are ignored for all. */
+#include "plan/cpus/placer.h"
+
+#include <stdlib.h>
+
+/* Returns the end of the fewest grains from `first` that meet a need, or NONE. */
+static unsigned share_end(const struct placer *placer, unsigned first, unsigned end,
+                          struct need need)
+{
+    for (unsigned next = first; next < end;) {
+        next = region_end(placer, next, end, need.grain);
+
+        struct span taken = {first, next - first};
+        if ((need.in_cpus ? cpus_of(placer, taken).count : taken.count) >= need.count)
+            return next;
+    }
+    return NONE;
+}
+
+static unsigned count_shares(const struct placer *placer, struct span cores, struct need need)
+{
+    unsigned count = 0;
+
+    if (!need.in_cpus && need.grain == LEVEL_CORE)
+        return cores.count / (need.count ? need.count : 1);
+    for (unsigned at = cores.first; (at = share_end(placer, at, span_end(cores), need)) != NONE;)
+        count++;
+    return count;
+}
+
+unsigned count_fitting(const struct placer *placer, struct span cores)
+{
+    return count_shares(placer, cores, placer->need);
+}
+
+/* Returns the cores of task `task` when each task has nearly the same number of grains. */
+static struct span even_part(const struct region *grains, unsigned count, unsigned task,
+                             unsigned tasks)
+{
+    unsigned first = grains[task * count / tasks].cores.first;
+
+    return (struct span){first, span_end(grains[(task + 1) * count / tasks - 1].cores) - first};
+}
+
+/* Divides a run of cores evenly, unless that leaves a task short. */
+static bool place_evenly(struct placer *placer, struct span cores, unsigned tasks, struct need need)
+{
+    unsigned count;
+    const struct region *grains = regions_push(placer, cores, need.grain, &count);
+    bool enough = true;
+
+    for (unsigned task = 0; enough && task < tasks; task++) {
+        struct span part = even_part(grains, count, task, tasks);
+
+        enough = (need.in_cpus ? cpus_of(placer, part) : part).count >= need.count;
+    }
+    for (unsigned task = 0; enough && task < tasks; task++)
+        place_next(placer, cpus_of(placer, even_part(grains, count, task, tasks)));
+    regions_pop(placer, count);
+    return enough;
+}
+
+static void place_in_turn(struct placer *placer, struct span cores, unsigned tasks,
+                          struct need need)
+{
+    if (!tasks || (need.stretches && place_evenly(placer, cores, tasks, need)))
+        return;
+    for (unsigned first = cores.first, end; tasks--; first = end) {
+        end = need.stretches && !tasks ? span_end(cores)
+                                       : share_end(placer, first, span_end(cores), need);
+
+        struct span cpus = cpus_of(placer, (struct span){first, end - first});
+        place_next(placer, (struct span){cpus.first, need.exact ? need.count : cpus.count});
+    }
+}
+
+/* Pushes a level's regions and distributes the tasks. Returns NULL if they do not fit so. */
+static struct region *distribute_over(struct placer *placer, struct span cores, enum level level,
+                                      unsigned tasks, struct need need, unsigned *count)
+{
+    struct region *regions = regions_push(placer, cores, level, count);
+
+    for (unsigned i = 0; i < *count; i++)
+        regions[i].room = count_shares(placer, regions[i].cores, need);
+    if (distribute_over_packages(placer, regions, *count, tasks, placer->compact))
+        return regions;
+    regions_pop(placer, *count);
+    return NULL;
+}
+
+static void place_along_caches(struct placer *placer, const struct region *region, struct need need)
+{
+    unsigned count;
+    const struct region *caches =
+        need.grain == LEVEL_CORE
+            ? distribute_over(placer, region->cores, LEVEL_L3, region->tasks, need, &count)
+            : NULL;
+
+    if (!caches) {
+        place_in_turn(placer, region->cores, region->tasks, need);
+        return;
+    }
+    for (unsigned i = 0; i < count; i++)
+        place_in_turn(placer, caches[i].cores, caches[i].tasks, need);
+    regions_pop(placer, count);
+}
+
+/* Returns the most cores that every task can have inside a domain. */
+static unsigned share_within_domains(struct placer *placer, struct span cores, unsigned tasks)
+{
+    struct need one_core = {.count = 1};
+    unsigned count;
+    unsigned share = NONE;
+    const struct region *domains =
+        distribute_over(placer, cores, LEVEL_NUMA, tasks, one_core, &count);
+
+    if (!domains)
+        return 0;
+    for (unsigned i = 0; i < count; i++) {
+        if (domains[i].tasks && domains[i].cores.count / domains[i].tasks < share)
+            share = domains[i].cores.count / domains[i].tasks;
+    }
+    regions_pop(placer, count);
+    return share;
+}
+
+/* Returns the most cores that every task can have in whole domains; 0 if those are too few. */
+static unsigned share_of_whole_domains(const struct placer *placer, struct span cores,
+                                       unsigned tasks)
+{
+    unsigned low = 0;
+
+    for (unsigned high = cores.count / tasks; low < high;) {
+        struct need need = {.count = (low + high + 1) / 2, .grain = LEVEL_NUMA};
+
+        if (count_shares(placer, cores, need) >= tasks)
+            low = need.count;
+        else
+            high = need.count - 1;
+    }
+    return low;
+}
+
+static struct need largest_need(struct placer *placer, struct span cores, unsigned tasks)
+{
+    unsigned within = share_within_domains(placer, cores, tasks);
+    bool may_span = placer->placement->task_count < placer->domain_count;
+    unsigned whole = may_span ? share_of_whole_domains(placer, cores, tasks) : 0;
+
+    if (whole >= within)
+        return (struct need){.count = whole, .stretches = true, .grain = LEVEL_NUMA};
+    return (struct need){.count = within, .stretches = true};
+}
+
+bool place_on_own_cores(struct placer *placer, struct span cores, unsigned tasks)
+{
+    if (!tasks || tasks > cores.count)
+        return !tasks;
+
+    struct need need = placer->need.count ? placer->need : largest_need(placer, cores, tasks);
+    for (enum level level = need.grain == LEVEL_CORE ? LEVEL_NUMA : LEVEL_SOCKET;
+         level <= LEVEL_NODE; level++) {
+        unsigned count;
+        const struct region *regions = distribute_over(placer, cores, level, tasks, need, &count);
+
+        if (!regions)
+            continue;
+        for (unsigned i = 0; i < count; i++)
+            place_along_caches(placer, &regions[i], need);
+        regions_pop(placer, count);
+        return true;
+    }
+    return false;
+}
+
+static int by_cores(const void *a, const void *b)
+{
+    return (int)((const struct region *)a)->cores.count -
+           (int)((const struct region *)b)->cores.count;
+}
+
+unsigned fair_share(struct placer *placer)
+{
+    unsigned tasks = placer->placement->task_count;
+    unsigned within = share_within_domains(placer, whole_pool(placer), tasks);
+    unsigned whole = 0;
+    unsigned count;
+    struct region *domains = regions_push(placer, whole_pool(placer), LEVEL_NUMA, &count);
+
+    qsort(domains, count, sizeof *domains, by_cores);
+    for (unsigned i = 0; i < placer->domain_count / tasks; i++)
+        whole += domains[i].cores.count;
+    regions_pop(placer, count);
+    return within > whole ? within : whole;
+}
