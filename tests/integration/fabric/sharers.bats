@@ -11,7 +11,7 @@ setup_file() {
     start_nodes
 }
 
-# Prints the output of one task of a step that shares.
+# run_sharer [SRUN_OPTION...] COMMAND...: runs it as the one task of a step that shares.
 run_sharer() {
     run in_cluster srun --nodelist=n1 --nodes=1 --ntasks=1 --bind-policy=share=2 "$@"
 }
@@ -43,6 +43,11 @@ start_steady_sharer() {
 import ctypes, sys
 arguments = (ctypes.c_char_p * len(sys.argv))(*map(str.encode, sys.argv[1:]))
 sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so"
+    assert_equal "$(slots_given)" "0.0 0.1 0.0 0.0"
+}
+
+@test "so does one that has the multiplexer loaded too" {
+    reopening share=2,streams=auto "$TALK"
     assert_equal "$(slots_given)" "0.0 0.1 0.0 0.0"
 }
 
@@ -81,6 +86,8 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
     assert_output "libanl.so.1:libm.so.6:$FAKEHFI ${MUX%/*}/share:/mine"
     LD_LIBRARY_PATH='' run_sharer "${show[@]}"
     assert_output "libanl.so.1:$FAKEHFI ${MUX%/*}/share"
+    LD_LIBRARY_PATH='' run_sharer --bind-policy=share=2,streams=auto "${show[@]}"
+    assert_output "libanl.so.1:$MUX:$FAKEHFI ${MUX%/*}/share"
     LD_LIBRARY_PATH='' run_sharer --bind-policy=share=1 "${show[@]}"
     assert_output "$FAKEHFI "
 }
@@ -105,4 +112,10 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
     assert_output ""
     run_sharer env ASAN_OPTIONS=detect_leaks=0 "$PROGRAMS/sharers/sanitized"
     assert_success
+}
+
+@test "the benchmark runs" {
+    run "$SOURCE_DIR/tests/bench/guard" 3
+    assert_success
+    assert_count 1 '^guard [0-9]+ us +without [0-9]+ us +ratio [0-9.]+$'
 }

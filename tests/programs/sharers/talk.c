@@ -24,14 +24,16 @@
 enum {
     BATCH = 32,
     SIZE_STEP = 100, /* a batch's messages grow by this, from 8 bytes */
-    MOST_BYTES = 8 + BATCH * SIZE_STEP,
+    /* One batch in LONG_PERIOD ends with a message that the libraries send by SDMA and TID. */
+    LONG_PERIOD = 16,
+    LONG_BYTES = 300000,
     ADDRESS_SIZE = 256,
     PATIENCE_SECONDS = 60,
 };
 
 struct message {
     struct fi_context2 context;
-    char bytes[MOST_BYTES];
+    char bytes[LONG_BYTES];
 };
 
 static const char *name;
@@ -44,6 +46,7 @@ static fi_addr_t peer;
 static struct message sent[BATCH];
 static struct message received[BATCH];
 static unsigned outstanding;
+static unsigned batches_done;
 static time_t last_heard;
 
 static void check(const char *call, long result)
@@ -127,7 +130,7 @@ static void meet(const char *own_side, const char *other_side)
         err(EXIT_FAILURE, "%s", path_of(other_side));
     fclose(file);
     CHECK(fi_av_insert(addresses, address, 1, &peer, 0, NULL) - 1);
-    outstanding = 0;
+    outstanding = batches_done = 0;
     last_heard = time(NULL);
 }
 
@@ -149,7 +152,9 @@ static void make_progress(void)
 
 static size_t size_of(unsigned message)
 {
-    return 8 + message * SIZE_STEP;
+    bool is_long = message == BATCH - 1 && batches_done % LONG_PERIOD == 0;
+
+    return is_long ? LONG_BYTES : 8 + message * SIZE_STEP;
 }
 
 static void start_batch(bool is_sending)
@@ -158,7 +163,7 @@ static void start_batch(bool is_sending)
         struct message *message = is_sending ? &sent[i] : &received[i];
         ssize_t result = is_sending ? fi_tsend(endpoint, message->bytes, size_of(i), NULL, peer, i,
                                                &message->context)
-                                    : fi_trecv(endpoint, message->bytes, size_of(i), NULL,
+                                    : fi_trecv(endpoint, message->bytes, LONG_BYTES, NULL,
                                                FI_ADDR_UNSPEC, i, 0, &message->context);
 
         if (result == -FI_EAGAIN) {
@@ -191,6 +196,7 @@ static void exchange_batch(void)
     for (unsigned i = 0; i < BATCH; i++)
         if (memcmp(sent[i].bytes, received[i].bytes, size_of(i)) != 0)
             errx(EXIT_FAILURE, "%s: wrong data", name);
+    batches_done++;
 }
 
 static void call(long batches)
@@ -212,7 +218,7 @@ static void call(long batches)
 static void answer(void)
 {
     meet("answerer", "caller");
-    for (start_batch(false); finish_batch();) {
+    for (start_batch(false); finish_batch(); batches_done++) {
         for (unsigned i = 0; i < BATCH; i++)
             memcpy(sent[i].bytes, received[i].bytes, size_of(i));
         start_batch(false);
