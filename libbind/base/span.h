@@ -10,8 +10,8 @@ enum {
     MAX_GPUS = 1024,
     MAX_LISTED = 1 << 20, /* the CPUs, or GPUs, in all the lists that a launcher gives its tasks */
     MAX_STREAMS = 4096,
-    MAX_RUNS = 1024,    /* of equal numbers, in a list such as threads=16,16,1*4 */
-    MAX_GROUP_SIZE = 8, /* the endpoints on one context: the driver's HFI1_MAX_SHARED_CTXTS */
+    MAX_RUNS = 1024, /* of equal numbers, in a list such as threads=16,16,1*4 */
+    MAX_WAYS = 8,    /* the endpoints on one context: the driver's HFI1_MAX_SHARED_CTXTS */
     MAX_POLICY_BYTES = 4096,
     MAX_TOPOLOGY_BYTES = 16 << 20,
 };

@@ -101,7 +101,9 @@ static void forget_ended_outsiders(const struct libbind_claims *claims, struct c
         id += strcspn(id, ",");
         id += strspn(id, ",");
     }
-    for (unsigned i = 0; id && *id && i < claim->holding_count; i++)
+    if (!id || !*id)
+        return;
+    for (unsigned i = 0; i < claim->holding_count; i++)
         claim->holdings[i].outside = 0;
     free(claim->lists[CLAIM_BESIDE]);
     claim->lists[CLAIM_BESIDE] = NULL;

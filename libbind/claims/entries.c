@@ -191,8 +191,9 @@ static int read_entry(int directory, const char *id, const struct libbind_step *
     return 0;
 }
 
-void entries_read(int directory, const char *path, const struct libbind_step *step,
-                  struct libbind_claims *claims, struct libbind_error **fault)
+void entries_read(int directory, const char *path, const char *own_id,
+                  const struct libbind_step *step, struct libbind_claims *claims,
+                  struct libbind_error **fault)
 {
     DIR *listing = start_listing(directory);
 
@@ -200,7 +201,7 @@ void entries_read(int directory, const char *path, const struct libbind_step *st
         const char *id = id_in(name, CONTEXTS_FILE);
         struct libbind_error *cause = NULL;
 
-        if (id && read_entry(directory, id, step, claims, &cause) < 0)
+        if (id && strcmp(id, own_id) != 0 && read_entry(directory, id, step, claims, &cause) < 0)
             fail(first_fault(fault), libbind_error_code(cause),
                  "the claim in %s/%s is not counted: %s", path, name, libbind_error_message(cause));
         libbind_error_free(cause);

@@ -35,10 +35,12 @@ void entry_remove(int directory, const char *id);
 /* Removes the entries of the steps that have ended. */
 void entries_sweep(int directory);
 
-/* Adds the claims of the steps that are running, but for any that encloses `step`, which may be
- * NULL. It leaves out a claim that cannot be read, and reports the first such in `fault`. */
-void entries_read(int directory, const char *path, const struct libbind_step *step,
-                  struct libbind_claims *claims, struct libbind_error **fault);
+/* Adds the claims of the steps that are running, but for the entry `own_id`, which may be "", and
+ * any that encloses `step`, which may be NULL. It leaves out a claim that cannot be read, and
+ * reports the first such in `fault`. */
+void entries_read(int directory, const char *path, const char *own_id,
+                  const struct libbind_step *step, struct libbind_claims *claims,
+                  struct libbind_error **fault);
 
 /* Where a fault goes, if only the first is to be kept. */
 static inline struct libbind_error **first_fault(struct libbind_error **fault)

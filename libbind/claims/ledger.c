@@ -384,7 +384,7 @@ static void read_path(const char *path, const struct libbind_step *step,
     int directory = open_directory(path);
 
     if (directory >= 0)
-        entries_read(directory, path, step, claims, fault);
+        entries_read(directory, path, "", step, claims, fault);
     else if (errno != ENOENT)
         fail_system(first_fault(fault), "cannot read the ledger in %s", path);
     close_file(directory);
@@ -428,8 +428,10 @@ static void read_ledgers(const struct libbind_ledger *ledger, const struct libbi
                          struct libbind_claims *claims, struct libbind_error **fault)
 {
     const struct text *others = &ledger->others;
+    /* An entry that waits for this very plan is not some undeclared step's. */
+    const char *own_id = ledger->entry && is_unused(ledger->entry) ? ledger->entry->id : "";
 
-    entries_read(ledger->directory, ledger->path, NULL, claims, fault);
+    entries_read(ledger->directory, ledger->path, own_id, NULL, claims, fault);
     for (size_t at = 0; !others->failed && at < others->length; at += strlen(others->data + at) + 1)
         read_path(others->data + at, step, claims, fault);
 }

@@ -96,7 +96,7 @@ static void read_holding(struct reader *reader, struct holding *holding)
     expect(reader, "place");
     holding->unit = (unsigned)read_number(reader, MAX_UNITS - 1);
     holding->number = (unsigned)read_number(reader, MAX_CONTEXTS);
-    holding->ways = (unsigned)read_number(reader, MAX_GROUP_SIZE);
+    holding->ways = (unsigned)read_number(reader, MAX_WAYS);
     holding->slots = (unsigned)read_number(reader, holding->ways ? holding->ways : MAX_CONTEXTS);
     holding->outside = (unsigned)read_number(reader, MAX_CONTEXTS);
     expect(reader, "\n");
@@ -201,8 +201,12 @@ int ledger_snapshot_decode(const char *snapshot, struct libbind_node *node,
         struct claim claim;
 
         record++;
-        if (record_decode(record, strcspn(record, "\f"), &claim, error) < 0 ||
-            claims_add(claims, &claim, error) < 0)
+        if (record_decode(record, strcspn(record, "\f"), &claim, error) < 0)
+            return -1;
+        /* The steps that a claim still lists were running when the snapshot was taken. */
+        if (claim.lists[CLAIM_BESIDE])
+            text_add_item(&claims->running, "%s", claim.lists[CLAIM_BESIDE]);
+        if (claims_add(claims, &claim, error) < 0)
             return -1;
     }
     return 0;

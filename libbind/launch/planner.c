@@ -12,8 +12,16 @@ const char *libbind_version(void)
     return LIBBIND_VERSION;
 }
 
-static int run_stages(struct libbind_plan *plan, const struct loads *loads,
-                      struct libbind_error **error)
+static int choose_fabric(struct libbind_plan *plan, const struct inputs *inputs,
+                         const struct libbind_claims *claims, struct libbind_error **error)
+{
+    struct fabric_facts facts = {runtimes_providers(inputs), &plan->placement, claims};
+
+    return fabric_choose(inputs, &facts, &plan->adapters, &plan->fabric, &plan->notes, error);
+}
+
+static int run_stages(struct libbind_plan *plan, const struct libbind_claims *claims,
+                      const struct loads *loads, struct libbind_error **error)
 {
     struct inputs inputs = {plan->node, &plan->policy, plan->step};
     struct placement_facts facts = {&plan->gpus, loads, openmp_user_threads(plan->step)};
@@ -27,7 +35,7 @@ static int run_stages(struct libbind_plan *plan, const struct loads *loads,
         memory_choose(&inputs, &plan->placement, &plan->memory, notes, error) < 0 ||
         adapters_choose(&inputs, &plan->gpus, &plan->placement, &plan->adapters, notes, error) <
             0 ||
-        (on && fabric_choose(plan, error) < 0) || runtimes_review(plan, error) < 0)
+        (on && choose_fabric(plan, &inputs, claims, error) < 0) || runtimes_review(plan, error) < 0)
         return -1;
     if (on && step_starts_launcher(plan->step))
         note_reason(
@@ -50,11 +58,11 @@ struct libbind_plan *plan_make(const struct libbind_node *node, const struct lib
     }
     plan->node = node;
     plan->step = step;
-    plan->claims = claims;
     plan->policy = policy ? *policy : default_policy;
     if (plan->policy.layout == LAYOUT_SAFE)
         policy_reduce_to_safe(&plan->policy);
-    if (claims_count_loads(claims, step, &loads, error) < 0 || run_stages(plan, loads, error) < 0) {
+    if (claims_count_loads(claims, step, &loads, error) < 0 ||
+        run_stages(plan, claims, loads, error) < 0) {
         libbind_plan_free(plan);
         plan = NULL;
     }

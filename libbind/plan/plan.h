@@ -15,6 +15,4 @@ struct libbind_plan {
     struct adapter_plan adapters;
     struct fabric_plan *fabric; /* NULL where no context is needed */
     struct notes notes;
-
-    const struct libbind_claims *claims; /* read only while planning; may be NULL */
 };

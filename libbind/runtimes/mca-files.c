@@ -1,7 +1,7 @@
 /* Open MPI's parameter files, found as the Open MPI first on the job's PATH finds them. The job's
  * environment names them, so they are read with the task's variables, by the task's own user, and
  * not while planning. */
-#include "plan/fabric/fabric.h"
+#include "runtimes/mca-files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,7 @@
 libbind_sources += files(
+  'libfabric.c',
   'mca-files.c',
+  'mpich.c',
   'mux.c',
   'openmp.c',
   'openmpi.c',
@@ -7,7 +9,7 @@ libbind_sources += files(
   'psm2.c',
   'runtimes.c',
   'sharers.c',
-  'tcp.c',
+  'sos.c',
   'variables.c',
 )
 subdir('devices')

@@ -22,10 +22,7 @@ static bool may_use_psm2(const struct libbind_plan *plan)
 {
     if (plan->policy.fabric != FABRIC_AUTO && plan->policy.fabric != FABRIC_PSM2)
         return false;
-    for (unsigned unit = 0; unit < plan->node->unit_count; unit++)
-        if (unit_is_active(plan->node, unit))
-            return true;
-    return false;
+    return has_active_unit(plan->node);
 }
 
 static bool loads_mux(const struct libbind_plan *plan)

@@ -1,8 +1,12 @@
-/* Open MPI 4 and 5: avoid=, and their part of fabric=tcp. Each ignores the other's parameters.
+/* Open MPI 4 and 5: avoid=, their part of fabric=tcp, and the second context that they take. Each
+ * ignores the other's parameters.
  *
  * A framework's parameter lists the components to use or, after a ^, those to leave out. A variable
  * replaces the value in the parameter files whole, so that is merged in too. */
+#include "base/strings.h"
 #include "plan/fabric/fabric.h"
+#include "runtimes/mca-files.h"
+#include "runtimes/runtimes.h"
 
 #include <string.h>
 
@@ -85,33 +89,81 @@ static void read_value(const struct libbind_plan *plan, const char *variable, st
         mca_file_value(plan->step, variable + strlen(PREFIX), value);
 }
 
-static void exclude(const struct libbind_plan *plan, const struct exclusion *exclusion,
-                    struct variables *variables)
+/* Leaves out `components` besides those that the value in force does, but lets `restored` back in.
+ */
+static void exclude(const struct libbind_plan *plan, const char *variable, const char *components,
+                    const char *restored, struct variables *variables)
 {
-    const char *own = user_setting(plan->step, exclusion->variable);
+    const char *own = user_setting(plan->step, variable);
     struct text value = {0};
     struct text merged = {0};
 
-    if (own && insists_on(own, exclusion->components))
+    if (own && insists_on(own, components))
         return;
-    read_value(plan, exclusion->variable, &value);
+    read_value(plan, variable, &value);
 
     const char *list = text_string(&value);
     if (*list != '^')
-        add_difference(&merged, list, exclusion->components);
+        add_difference(&merged, list, components);
 
     bool chooses = merged.length > 0;
     if (!chooses) {
         list = *list == '^' ? list + 1 : "";
-        add_difference(&merged, list, "");
-        add_difference(&merged, exclusion->components, list);
+        add_difference(&merged, list, restored);
+        add_difference(&merged, components, list);
     }
     if (value.failed || merged.failed)
         variables_fail(variables);
-    variables_replace(variables, exclusion->variable, "%s%s", chooses ? "" : "^",
+    variables_replace(variables, variable, "%s%s", chooses || !merged.length ? "" : "^",
                       text_string(&merged));
     text_clear(&merged);
     text_clear(&value);
+}
+
+/* What the value in force says of a component. */
+enum standing {
+    EXCLUDED, /* by name */
+    OMITTED,  /* from a list of others */
+    ALLOWED,
+    CHOSEN,
+};
+
+static enum standing standing_of(const struct libbind_plan *plan, const char *variable,
+                                 const char *component, struct variables *variables)
+{
+    struct text value = {0};
+
+    read_value(plan, variable, &value);
+    if (value.failed)
+        variables_fail(variables);
+
+    const char *list = text_string(&value);
+    bool excludes = *list == '^' || !*list;
+    bool listed = list_has(list + (*list == '^'), SEPARATORS, component, strlen(component));
+    text_clear(&value);
+    if (excludes)
+        return listed ? EXCLUDED : ALLOWED;
+    return listed ? CHOSEN : OMITTED;
+}
+
+/* From 4.1 a rank opens an endpoint for its MTL, which carries messages, and another for the ofi
+ * BTL, which only one-sided windows use. */
+static void keep_to_one_context(const struct libbind_plan *plan, struct variables *variables)
+{
+    enum standing btl = standing_of(plan, PREFIX "btl", "ofi", variables);
+    bool has_mtl = standing_of(plan, PREFIX "pml", "cm", variables) >= ALLOWED &&
+                   (standing_of(plan, PREFIX "mtl", "psm2", variables) >= ALLOWED ||
+                    standing_of(plan, PREFIX "mtl", "ofi", variables) >= ALLOWED);
+
+    /* What a file excludes is said again, as the program may have an Open MPI with other files. */
+    if (has_mtl &&
+        (btl == ALLOWED || (btl == EXCLUDED && !user_variable(plan->step, PREFIX "btl"))))
+        exclude(plan, PREFIX "btl", "ofi", "", variables);
+    /* Open MPI 4 then has only pt2pt for windows between nodes, and Debian's file excludes that. */
+    if (has_mtl && btl == ALLOWED && !user_variable(plan->step, PREFIX "osc") &&
+        standing_of(plan, PREFIX "osc", "pt2pt", variables) == EXCLUDED)
+        exclude(plan, PREFIX "osc", plan->policy.avoid & AVOID_UCX_OSC ? "ucx" : "", "pt2pt",
+                variables);
 }
 
 /* A site that chose another mechanism may have had to, as where ptrace is restricted. */
@@ -133,9 +185,11 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
     (void)task;
     for (size_t i = 0; i < COUNT_OF(exclusions); i++)
         if (is_asked(&plan->policy, &exclusions[i]))
-            exclude(plan, &exclusions[i], variables);
+            exclude(plan, exclusions[i].variable, exclusions[i].components, "", variables);
     if (plan->policy.avoid & AVOID_XPMEM)
         avoid_single_copy_by_xpmem(plan, variables);
+    if (fabric_forbids_second_context(plan->fabric))
+        keep_to_one_context(plan, variables);
 }
 
 const struct runtime openmpi_runtime = {.review = review, .variables = write_variables};

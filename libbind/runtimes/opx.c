@@ -1,12 +1,13 @@
-/* libfabric's opx provider. From release 2.2 an endpoint can share: it takes the first group of its
- * key that has a slot free. */
+/* libfabric's opx provider. From release 2.2 an endpoint can share: it takes the first context of
+ * its key that has a slot free. */
 #include "plan/fabric/fabric.h"
+#include "runtimes/runtimes.h"
 
 #include <string.h>
 #include <strings.h>
 
 #define SHARING "FI_OPX_CONTEXT_SHARING"
-#define GROUP_SIZE "FI_OPX_ENDPOINTS_PER_HFI_CONTEXT"
+#define WAYS "FI_OPX_ENDPOINTS_PER_HFI_CONTEXT"
 #define KEY "FI_OPX_UUID"
 #define UNIT "FI_OPX_HFI_SELECT"
 
@@ -20,45 +21,45 @@ static bool is_off(const char *value)
     return value != NULL;
 }
 
-static void read_demand(const struct libbind_plan *plan, struct fabric_plan *fabric)
+static void read_demand(const struct inputs *inputs, struct demand *demand)
 {
-    const struct libbind_step *step = plan->step;
-    struct demand *demand = &fabric->demand;
+    const struct libbind_step *step = inputs->step;
     long unit = user_number(step, UNIT, -1);
-    long size = user_number(step, GROUP_SIZE, 0);
+    long ways = user_number(step, WAYS, 0);
 
     /* The multiplexer serves only the psm2 provider. */
-    demand->endpoints += plan->policy.streams;
+    demand->endpoints += inputs->policy->streams;
     if (unit >= 0)
         demand->unit = unit < MAX_CPUS ? (unsigned)unit : MAX_CPUS;
     else if (user_variable(step, UNIT))
         demand->any_unit = true;
-    if (size >= 2 && size <= MAX_GROUP_SIZE)
-        demand->group_size = (unsigned)size;
-    else if (user_variable(step, GROUP_SIZE))
-        demand->obstacle = GROUP_SIZE " is not from 2 to 8, which rules out sharing";
+    if (ways >= 2 && ways <= MAX_WAYS)
+        demand->ways = (unsigned)ways;
+    else if (user_variable(step, WAYS))
+        demand->obstacle = WAYS " is not from 2 to 8, which rules out sharing";
     if (is_off(user_variable(step, SHARING)))
         demand->obstacle = SHARING " is off, which rules out sharing";
     demand->key = user_setting(step, KEY);
-    /* Only processes with one key can talk, and by default a job's steps have one. */
-    key_choose(plan, false);
 }
 
-static void opx_variables(const struct libbind_plan *plan, unsigned task,
-                          struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, unsigned task,
+                            struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
     struct text key = {0};
 
-    if (!fabric->seats)
+    if (!fabric_ways(fabric, FABRIC_OPX))
         return;
+    if (fabric_unit(fabric, task) != NONE)
+        variables_offer(variables, UNIT, "%u", fabric_unit(fabric, task));
 
-    unsigned size = fabric->supplies[fabric->seats[task].supply].size;
-    if (size > 1) {
+    unsigned ways = fabric->supplies[fabric->tasks[task].supply].ways;
+    if (ways > 1) {
         variables_offer(variables, SHARING, "1");
-        variables_offer(variables, GROUP_SIZE, "%u", size);
+        variables_offer(variables, WAYS, "%u", ways);
     }
-    if (!fabric->has_key)
+    /* A node's processes can talk only under one key, and by default a job's steps have one. */
+    if (plan->policy.share <= 1)
         return;
     text_add_key_bytes(&key, fabric->key, 0, sizeof fabric->key);
     if (key.failed)
@@ -67,13 +68,16 @@ static void opx_variables(const struct libbind_plan *plan, unsigned task,
     text_clear(&key);
 }
 
-static const char *const limits[] = {UNIT, SHARING, GROUP_SIZE, NULL};
+static const char *const limits[] = {UNIT, SHARING, WAYS, NULL};
 
-const struct fabric_runtime opx_runtime = {
+static const struct provider provider = {
     .name = "OPX",
+    .word = FABRIC_OPX,
+    .shares_by_endpoint = true,
+    .safe_ways = MAX_WAYS,
     .unit_variable = UNIT,
     .limits = limits,
-    .shares_by_endpoint = true,
     .read_demand = read_demand,
-    .variables = opx_variables,
 };
+
+const struct runtime opx_runtime = {.provider = &provider, .variables = write_variables};

@@ -1,5 +1,6 @@
 /* libpsm2, as reached through libfabric's psm2 provider or Open MPI's psm2 MTL. */
 #include "plan/fabric/fabric.h"
+#include "runtimes/runtimes.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,6 +10,12 @@
 
 #define LIBFABRIC_KEY "FI_PSM2_UUID"
 #define OPEN_MPI_KEY "OMPI_MCA_orte_precondition_transports"
+#define UNIT "HFI_UNIT"
+#define CAP "PSM2_MAX_CONTEXTS_PER_JOB"
+
+enum {
+    SAFE_WAYS = 4, /* Debian's libpsm2 crashes with more */
+};
 
 /* Returns 1, 0, or -1 where libpsm2 would use its default. */
 static int user_switch(const struct libbind_step *step, const char *name)
@@ -60,19 +67,19 @@ static void read_rails(const struct libbind_step *step, struct demand *demand)
 
 static void read_units(const struct libbind_step *step, struct demand *demand)
 {
-    long unit = user_number(step, "HFI_UNIT", -1);
+    long unit = user_number(step, UNIT, -1);
 
     if (user_number(step, "PSM2_MULTIRAIL", 0) != 0)
         read_rails(step, demand);
     else if (unit >= 0)
         demand->unit = unit < MAX_CPUS ? (unsigned)unit : MAX_CPUS;
-    else if (user_variable(step, "HFI_UNIT"))
+    else if (user_variable(step, UNIT))
         demand->any_unit = true;
 }
 
-static const char *find_obstacle(const struct libbind_plan *plan, const struct demand *demand)
+static const char *find_obstacle(const struct inputs *inputs, const struct demand *demand)
 {
-    const struct libbind_step *step = plan->step;
+    const struct libbind_step *step = inputs->step;
 
     if (demand->endpoints > 1)
         return "tasks with several endpoints cannot share PSM2 contexts";
@@ -80,9 +87,8 @@ static const char *find_obstacle(const struct libbind_plan *plan, const struct d
         return "PSM2_MULTI_EP is on, which rules out sharing";
     if (user_switch(step, "PSM2_SHAREDCONTEXTS") == 0)
         return "PSM2_SHAREDCONTEXTS is off, which rules out sharing";
-    if (demand->ranks_given &&
-        (user_number(step, "MPI_LOCALNRANKS", 0) != (long)plan->placement.task_count ||
-         demand->most_groups || plan->policy.share > 1))
+    if (demand->ranks_given && (user_number(step, "MPI_LOCALNRANKS", 0) != (long)step->tasks ||
+                                demand->most_contexts || inputs->policy->share > 1))
         return "MPI_LOCALRANKID or MPI_LOCALNRANKS is already set, and sharing needs other values";
     return demand->obstacle;
 }
@@ -101,11 +107,11 @@ static bool is_slurms_key(const struct libbind_step *step, const char *key)
 
 /* Returns the key that Open MPI is to keep, if any. One made for this step alone would keep it from
  * sharing with others. */
-static const char *open_mpi_key(const struct libbind_plan *plan)
+static const char *open_mpi_key(const struct inputs *inputs)
 {
-    const char *key = user_setting(plan->step, OPEN_MPI_KEY);
+    const char *key = user_setting(inputs->step, OPEN_MPI_KEY);
 
-    return key && plan->policy.share > 1 && is_slurms_key(plan->step, key) ? NULL : key;
+    return key && inputs->policy->share > 1 && is_slurms_key(inputs->step, key) ? NULL : key;
 }
 
 /* With the multiplexer's. */
@@ -114,42 +120,55 @@ static unsigned count_endpoints(const struct libbind_policy *policy)
     return most_of(policy->endpoints, 1) + (policy->streams > 0);
 }
 
-static void read_demand(const struct libbind_plan *plan, struct fabric_plan *fabric)
+static void read_demand(const struct inputs *inputs, struct demand *demand)
 {
-    const struct libbind_step *step = plan->step;
-    struct demand *demand = &fabric->demand;
+    const struct libbind_step *step = inputs->step;
 
     /* libfabric turns PSM2_MULTI_EP on only where it is unset. */
     if (user_variable(step, "PSM2_MULTI_EP") && user_switch(step, "PSM2_MULTI_EP") != 1)
         demand->endpoints = 1;
     else
-        demand->endpoints = count_endpoints(&plan->policy);
+        demand->endpoints = count_endpoints(inputs->policy);
     if (!uses_units(step))
         demand->endpoints = 0;
     read_units(step, demand);
-    demand->group_size = user_count(step, "PSM2_RANKS_PER_CONTEXT", MAX_GROUP_SIZE);
-    demand->most_groups = user_count(step, "PSM2_MAX_CONTEXTS_PER_JOB", MAX_CPUS);
-    demand->ranks_given =
-        user_variable(step, "MPI_LOCALRANKID") || user_variable(step, "MPI_LOCALNRANKS");
-    demand->obstacle = find_obstacle(plan, demand);
+    demand->ways = user_count(step, "PSM2_RANKS_PER_CONTEXT", MAX_WAYS);
+    demand->most_contexts = user_count(step, CAP, MAX_CPUS);
+    demand->ranks_given = !step->launcher_ranks && (user_variable(step, "MPI_LOCALRANKID") ||
+                                                    user_variable(step, "MPI_LOCALNRANKS"));
+    demand->obstacle = find_obstacle(inputs, demand);
     demand->key = user_setting(step, LIBFABRIC_KEY);
     if (!demand->key)
-        demand->key = open_mpi_key(plan);
+        demand->key = open_mpi_key(inputs);
     /* libfabric's name server listens on a port made from the key, so separate steps find each
      * other only under one key. A step that did not declare keeps its key unless it shares, and
      * on several nodes keeps it always, as one node cannot tell whether another shares. */
-    key_choose(plan, fabric->declared || step->nodes == 1);
+    demand->wants_key = policy_declares(inputs->policy) || step->nodes == 1;
 }
 
-void psm2_check(struct libbind_plan *plan)
+static int review(const struct libbind_plan *plan, struct notes *notes,
+                  struct libbind_error **error)
 {
-    if (count_endpoints(&plan->policy) > plan->fabric->demand.endpoints)
-        note_warning(&plan->notes, "contexts",
+    unsigned endpoints = count_endpoints(&plan->policy);
+    unsigned ways = fabric_ways(plan->fabric, FABRIC_PSM2);
+
+    (void)error;
+    if (fabric_tells(plan->fabric, FABRIC_PSM2) && !uses_units(plan->step))
+        note_reason(notes, "contexts", "PSM2_DEVICES leaves out hfi, so no context is needed");
+    if (ways && endpoints > plan->fabric->demand.endpoints)
+        note_warning(notes, "contexts",
                      "PSM2_MULTI_EP is off, which allows a task one endpoint, not %u; unset it",
-                     count_endpoints(&plan->policy));
-    if (user_variable(plan->step, "HFI_FORCE_CPUAFFINITY"))
-        note_reason(&plan->notes, "contexts",
+                     endpoints);
+    if (ways && user_variable(plan->step, "HFI_FORCE_CPUAFFINITY"))
+        note_reason(notes, "contexts",
                     "HFI_FORCE_CPUAFFINITY is set, so PSM2 will pin each task again");
+    if (ways > SAFE_WAYS)
+        note_warning(
+            notes, "contexts",
+            "contexts are shared %u ways, and some builds of libpsm2, Debian's among them, "
+            "crash above %d",
+            ways, SAFE_WAYS);
+    return 0;
 }
 
 static void key_variables(const struct libbind_plan *plan, struct variables *variables)
@@ -158,7 +177,7 @@ static void key_variables(const struct libbind_plan *plan, struct variables *var
     const struct fabric_plan *fabric = plan->fabric;
     struct text uuid = {0};
 
-    if (plan->policy.share > 1 && !open_mpi_key(plan))
+    if (plan->policy.share > 1 && !open_mpi_key(&fabric->in))
         variables_replace(variables, OPEN_MPI_KEY, "%016" PRIx64 "-%016" PRIx64,
                           fabric->key.words[0], fabric->key.words[1]);
     if (fabric->demand.key)
@@ -177,59 +196,75 @@ static void sharing_variables(const struct libbind_plan *plan, unsigned task,
                               struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
-    const struct seat *seat = &fabric->seats[task];
-    const struct supply *supply = &fabric->supplies[seat->supply];
+    const struct fabric_task *own = &fabric->tasks[task];
+    const struct supply *supply = &fabric->supplies[own->supply];
 
-    if (fabric->size > 1) {
+    if (fabric->ways > 1) {
         variables_offer(variables, "PSM2_MULTI_EP", "0");
         /* Turning that off also makes libfabric connect at fi_av_insert(), which crashes an SST
          * writer whose reader, on the same node, has met its context before. */
         variables_offer(variables, "FI_PSM2_LAZY_CONN", "1");
-        variables_offer(variables, "PSM2_MAX_CONTEXTS_PER_JOB", "%u", supply->modulus);
-        variables_offer(variables, "MPI_LOCALRANKID", "%u", seat->rank);
-        variables_offer(variables, "MPI_LOCALNRANKS", "%u", seat->ranks);
+        variables_offer(variables, CAP, "%u", supply->numbers);
+        /* Hydra's ranks count along the node, and PSM2 needs them counted for each unit. */
+        if (!fabric->demand.ranks_given) {
+            variables_replace(variables, "MPI_LOCALRANKID", "%u", own->rank);
+            variables_replace(variables, "MPI_LOCALNRANKS", "%u", own->ranks);
+        }
     } else if (plan->placement.task_count > supply->contexts && !fabric->demand.any_unit &&
-               !fabric->demand.group_size && !fabric->demand.most_groups) {
+               !fabric->demand.ways && !fabric->demand.most_contexts) {
         /* Open MPI would have PSM2 weigh all the node's ranks against this one unit. */
         variables_offer(variables, "PSM2_SHAREDCONTEXTS", "0");
     }
 }
 
-static void psm2_variables(const struct libbind_plan *plan, unsigned task,
-                           struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, unsigned task,
+                            struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
 
+    if (!fabric_tells(fabric, FABRIC_PSM2))
+        return;
+    if (fabric->tasks && fabric_unit(fabric, task) != NONE)
+        variables_offer(variables, UNIT, "%u", fabric_unit(fabric, task));
     if (count_endpoints(&plan->policy) > 1)
         variables_offer(variables, "PSM2_MULTI_EP", "1");
-    if (!fabric->seats)
-        return;
     /* Open MPI would leave out hfi where all its ranks are on one node. The other endpoints would
      * then reach no other node, and take over the shared memory of its own. */
     if (fabric->demand.endpoints > 1)
         variables_offer(variables, "PSM2_DEVICES", "self,shm,hfi");
+    if (!fabric->tasks)
+        return;
     variables_offer(variables, "HFI_NO_CPUAFFINITY", "1");
     sharing_variables(plan, task, variables);
-    if (fabric->has_key && (fabric->declared || fabric->size > 1))
+    if (fabric->has_key && (fabric->declared || fabric->ways > 1))
         key_variables(plan, variables);
 }
 
 static const char *const limits[] = {
-    "HFI_UNIT",
+    UNIT,
     "PSM2_MULTIRAIL",
     "PSM2_MULTI_EP",
     "PSM2_SHAREDCONTEXTS",
     "PSM2_RANKS_PER_CONTEXT",
-    "PSM2_MAX_CONTEXTS_PER_JOB",
+    CAP,
     "MPI_LOCALRANKID",
     "MPI_LOCALNRANKS",
     NULL,
 };
 
-const struct fabric_runtime psm2_runtime = {
+static const struct provider provider = {
     .name = "PSM2",
-    .unit_variable = "HFI_UNIT",
+    .word = FABRIC_PSM2,
+    .bypasses_libfabric = true,
+    .safe_ways = SAFE_WAYS,
+    .unit_variable = UNIT,
+    .cap_variable = CAP,
     .limits = limits,
     .read_demand = read_demand,
-    .variables = psm2_variables,
+};
+
+const struct runtime psm2_runtime = {
+    .provider = &provider,
+    .review = review,
+    .variables = write_variables,
 };

@@ -1,13 +1,35 @@
 #include "runtimes/runtimes.h"
 
+/* Providers are in the order in which libfabric prefers them. */
 static const struct runtime *const runtimes[] = {
-    &openmp_runtime,  &gpu_runtime, &adapter_runtime,  &tcp_runtime,
-    &openmpi_runtime, &mux_runtime, &contexts_runtime, &sharers_runtime,
+    &openmp_runtime,  &gpu_runtime,   &adapter_runtime, &libfabric_runtime,
+    &openmpi_runtime, &mpich_runtime, &sos_runtime,     &mux_runtime,
+    &psm2_runtime,    &opx_runtime,   &sharers_runtime,
 };
 
 static size_t count_runtimes(const struct libbind_plan *plan)
 {
     return plan->policy.layout == LAYOUT_OFF ? 0 : COUNT_OF(runtimes);
+}
+
+struct providers runtimes_providers(const struct inputs *inputs)
+{
+    struct providers providers = {.chosen_by = libfabric_chosen_by(inputs->step)};
+    enum likelihood best = RULED_OUT;
+
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
+        const struct provider *provider = runtimes[i]->provider;
+        enum likelihood likelihood = provider ? libfabric_likelihood(inputs, provider) : RULED_OUT;
+
+        if (likelihood > best) {
+            best = likelihood;
+            providers.likeliest = provider;
+            providers.all = 0;
+        }
+        if (provider && likelihood == best)
+            providers.all |= 1U << provider->word;
+    }
+    return providers;
 }
 
 int runtimes_review(struct libbind_plan *plan, struct libbind_error **error)

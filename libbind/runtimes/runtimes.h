@@ -2,11 +2,13 @@
  * the table in runtimes.c. */
 #pragma once
 
+#include "plan/fabric/provider.h"
 #include "plan/plan.h"
 #include "runtimes/variables.h"
 
-/* Any function may be NULL. None is called under `off`. */
+/* Any member may be NULL. No function is called under `off`. */
 struct runtime {
+    const struct provider *provider; /* if it opens contexts */
     /* Once the plan is made, and with no I/O: notes what undoes part of it, or refuses it. */
     int (*review)(const struct libbind_plan *plan, struct notes *notes,
                   struct libbind_error **error);
@@ -16,8 +18,11 @@ struct runtime {
     void (*variables)(const struct libbind_plan *plan, unsigned task, struct variables *variables);
 };
 
-extern const struct runtime openmp_runtime, gpu_runtime, adapter_runtime, tcp_runtime,
-    openmpi_runtime, mux_runtime, contexts_runtime, sharers_runtime;
+extern const struct runtime openmp_runtime, gpu_runtime, adapter_runtime, libfabric_runtime,
+    openmpi_runtime, mpich_runtime, sos_runtime, mux_runtime, psm2_runtime, opx_runtime,
+    sharers_runtime;
+
+struct providers runtimes_providers(const struct inputs *inputs);
 
 /* Each calls that function of every runtime. */
 int runtimes_review(struct libbind_plan *plan, struct libbind_error **error);
@@ -30,3 +35,15 @@ unsigned openmp_user_threads(const struct libbind_step *step);
 
 /* openmp.c: returns the thread count that we set for a task, or 0. */
 unsigned openmp_our_threads(const struct libbind_plan *plan, unsigned task);
+
+enum likelihood {
+    RULED_OUT,
+    POSSIBLE,
+    NAMED, /* by the policy or the user's variables */
+};
+
+/* libfabric.c: returns whether a step uses a provider. */
+enum likelihood libfabric_likelihood(const struct inputs *inputs, const struct provider *provider);
+
+/* libfabric.c: returns the user's variable that keeps libfabric off TCP, or NULL. */
+const char *libfabric_chosen_by(const struct libbind_step *step);

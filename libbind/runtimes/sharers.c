@@ -18,7 +18,7 @@
 
 static bool shares(const struct libbind_plan *plan)
 {
-    return plan->fabric && plan->fabric->seats && plan->fabric->size > 1;
+    return fabric_ways(plan->fabric, FABRIC_PSM2) > 1 || fabric_ways(plan->fabric, FABRIC_OPX) > 1;
 }
 
 /* Writes the guard's directory, which is beside the multiplexer. Returns false if LD_LIBRARY_PATH

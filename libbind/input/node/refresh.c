@@ -15,6 +15,7 @@
 enum {
     PORT_ACTIVE = 4,
     PHYSICAL_LINK_UP = 5,
+    UNIT_PORTS = 2,
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -105,18 +106,41 @@ static struct span cores_of_memory(const struct libbind_node *node, unsigned os)
     return (struct span){0, node->core_count};
 }
 
+static unsigned port_figure(struct sysfs *sysfs, struct stem stem, unsigned unit, unsigned port,
+                            const char *file)
+{
+    return sysfs_number(sysfs, "%.*s%u/ports/%u/%s", stem.length, stem.path, unit, port, file);
+}
+
+/* A CN5000 has two ports, and often a link on only one. Its driver counts contexts for each port,
+ * and gives their sum for the unit. */
 static void refresh_unit(struct libbind_node *node, struct sysfs *sysfs, struct stem stem,
                          unsigned number, unsigned contexts)
 {
     struct unit *unit = &node->units[number];
+    struct adapter *adapter = &node->adapters[unit->adapter];
     unsigned free_contexts = unit_figure(sysfs, stem, number, "nfreectxts");
-    unsigned lid = unit_figure(sysfs, stem, number, "ports/1/lid");
+    unsigned linked = 0;
 
+    for (unsigned port = 1; port <= UNIT_PORTS; port++) {
+        unsigned lid = port_figure(sysfs, stem, number, port, "lid");
+
+        if (lid == 0 || lid == NONE ||
+            port_figure(sysfs, stem, number, port, "phys_state") != PHYSICAL_LINK_UP)
+            continue;
+        if (linked++ == 0)
+            adapter->port = port;
+    }
+
+    unsigned own =
+        linked == 1 ? port_figure(sysfs, stem, number, adapter->port, "num_ctxts") : NONE;
+    if (own != NONE) {
+        contexts = own;
+        free_contexts = port_figure(sysfs, stem, number, adapter->port, "num_freectxts");
+    }
     unit->contexts = contexts <= MAX_CONTEXTS ? contexts : 0;
-    unit->free_contexts = free_contexts < unit->contexts ? free_contexts : unit->contexts;
-    node->adapters[unit->adapter].active =
-        unit->contexts && lid != 0 && lid != NONE &&
-        unit_figure(sysfs, stem, number, "ports/1/phys_state") == PHYSICAL_LINK_UP;
+    unit->free_contexts = least_of(free_contexts, unit->contexts);
+    adapter->active = unit->contexts && linked;
 }
 
 static int refresh_units(struct libbind_node *node, const char *root, const char *unit_path,

@@ -40,7 +40,7 @@ const struct word_row word_rows[WORD_COUNT] = {
         "PSM2 or OPX; keep the step off them; leave the fabric alone"},
     [WORD_ENDPOINTS] = {"endpoints", FORM_VALUE, MAX_STREAMS, {NULL},
         "The fabric endpoints that each task opens, MPI's included (default 1)"},
-    [WORD_SHARE] = {"share", FORM_VALUE, MAX_GROUP_SIZE, {NULL},
+    [WORD_SHARE] = {"share", FORM_VALUE, MAX_WAYS, {NULL},
         "Put N tasks on each context even where there is room"},
     [WORD_STREAMS] = {"streams", FORM_VALUE, MAX_STREAMS, {"auto"},
         "Load the endpoint multiplexer in case; or for tasks that read up to N streams"},

@@ -1,41 +1,43 @@
 /* The ways out of a shortage. Each is tried on a copy of the step before it is offered. */
-#include "plan/fabric/fabric.h"
+#include "plan/fabric/budget.h"
 
 #include "base/strings.h"
+#include "input/environment.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A failed allocation is recorded in `text`. */
-static bool would_fit(struct text *text, struct libbind_plan trial)
+static bool would_fit(struct text *text, const struct fabric_plan *fabric,
+                      const struct libbind_policy *policy, const struct libbind_step *step)
 {
-    struct fabric_plan fabric = {0};
+    struct fabric_plan trial = {
+        .in = {fabric->in.node, policy, step},
+        .facts = fabric->facts,
+        .provider = fabric->provider,
+        .task_count = fabric->task_count,
+    };
 
-    trial.fabric = &fabric;
     demand_state(&trial);
 
     bool measured = supplies_measure(&trial, NULL) == 0;
-    bool fits = measured && budget_most_tasks(&trial) >= trial.placement.task_count;
+    bool fits = measured && budget_most_tasks(&trial) >= trial.task_count;
     text->failed = text->failed || !measured;
-    free(fabric.supplies);
+    free(trial.supplies);
     return fits;
 }
 
-static bool is_limit(const struct fabric_runtime *runtime, const char *entry)
+static bool is_limit(const struct provider *provider, const char *entry)
 {
-    size_t length = strcspn(entry, "=");
-
-    for (const char *const *name = runtime->limits; *name; name++)
-        if (strlen(*name) == length && strncmp(*name, entry, length) == 0)
+    for (const char *const *name = provider->limits; *name; name++)
+        if (same_name(*name, entry))
             return true;
     return false;
 }
 
-static bool would_fit_without_limits(struct text *text, const struct libbind_plan *plan)
+static bool would_fit_without_limits(struct text *text, const struct fabric_plan *fabric)
 {
-    struct libbind_plan trial = *plan;
-    struct libbind_step step = *plan->step;
-    char *const *entries = plan->step->environment;
+    struct libbind_step step = *fabric->in.step;
+    char *const *entries = step.environment;
     size_t count = strings_count(entries);
 
     step.environment = calloc(count + 1, sizeof *step.environment);
@@ -44,23 +46,22 @@ static bool would_fit_without_limits(struct text *text, const struct libbind_pla
         return false;
     }
     for (size_t i = 0, kept = 0; i < count; i++)
-        if (!is_limit(plan->fabric->runtime, entries[i]))
+        if (!is_limit(fabric->provider, entries[i]))
             step.environment[kept++] = entries[i];
-    trial.step = &step;
 
-    bool fits = would_fit(text, trial);
+    bool fits = would_fit(text, fabric, fabric->in.policy, &step);
     free(step.environment);
     return fits;
 }
 
-static void advise_unsetting(struct text *text, const struct libbind_plan *plan)
+static void advise_unsetting(struct text *text, const struct fabric_plan *fabric)
 {
     const char *before = "unset";
 
-    if (!would_fit_without_limits(text, plan))
+    if (!would_fit_without_limits(text, fabric))
         return;
-    for (const char *const *name = plan->fabric->runtime->limits; *name; name++) {
-        if (user_variable(plan->step, *name)) {
+    for (const char *const *name = fabric->provider->limits; *name; name++) {
+        if (user_variable(fabric->in.step, *name)) {
             text_add(text, "%s %s", before, *name);
             before = " and";
         }
@@ -68,24 +69,25 @@ static void advise_unsetting(struct text *text, const struct libbind_plan *plan)
     text_add(text, ", ");
 }
 
-static void advise_words(struct text *text, const struct libbind_plan *plan)
+static void advise_words(struct text *text, const struct fabric_plan *fabric)
 {
-    const struct libbind_policy *policy = &plan->policy;
-    struct libbind_plan trial = *plan;
+    const struct libbind_policy *policy = fabric->in.policy;
+    const struct libbind_step *step = fabric->in.step;
+    struct libbind_policy trial = *policy;
 
-    trial.policy.share = SAFE_GROUP_SIZE;
-    if (policy->share == 1 && would_fit(text, trial))
-        text_add(text, "use share=%u, ", trial.policy.share);
+    trial.share = FAIR_WAYS;
+    if (policy->share == 1 && would_fit(text, fabric, &trial, step))
+        text_add(text, "use share=%u, ", trial.share);
 
-    trial = *plan;
-    trial.policy.nic = NIC_AUTO;
-    if (policy->nic == NIC_OFF && would_fit(text, trial))
+    trial = *policy;
+    trial.nic = NIC_AUTO;
+    if (policy->nic == NIC_OFF && would_fit(text, fabric, &trial, step))
         text_add(text, "use nic=auto, ");
 
-    trial = *plan;
-    trial.policy.endpoints = 0;
-    trial.policy.streams = policy->endpoints;
-    if (policy->endpoints > 2 && !policy->streams && would_fit(text, trial))
+    trial = *policy;
+    trial.endpoints = 0;
+    trial.streams = policy->endpoints;
+    if (policy->endpoints > 2 && !policy->streams && would_fit(text, fabric, &trial, step))
         text_add(text, "use streams=%u in place of endpoints= if they are SST streams, ",
                  policy->endpoints);
 }
@@ -98,17 +100,18 @@ static bool is_busy(const struct fabric_plan *fabric)
     return false;
 }
 
-void text_add_advice(struct text *text, const struct libbind_plan *plan)
+void text_add_advice(struct text *text, const struct fabric_plan *fabric)
 {
-    unsigned tasks = budget_most_tasks(plan);
+    unsigned tasks = budget_most_tasks(fabric);
     size_t length = text->length;
 
-    advise_unsetting(text, plan);
+    advise_unsetting(text, fabric);
     if (tasks)
         text_add(text, "run at most %u task%s a node, ", tasks, plural(tasks));
-    else if (is_busy(plan->fabric))
+    else if (is_busy(fabric))
         text_add(text, "wait for the others to end, ");
-    advise_words(text, plan);
-    text_add(text, "%suse fabric=tcp%s", text->length > length ? "or " : "",
-             tcp_is_overridden(plan->step) ? " with FI_PROVIDER unset" : "");
+    advise_words(text, fabric);
+    text_add(text, "%suse fabric=tcp", text->length > length ? "or " : "");
+    if (fabric->facts.providers.chosen_by)
+        text_add(text, " with %s unset", fabric->facts.providers.chosen_by);
 }

@@ -1,24 +1,30 @@
 /* Which unit each task gets. */
-#include "plan/fabric/fabric.h"
+#include "plan/fabric/budget.h"
+
+#include "plan/devices/adapter-merits.h"
 
 /* Every context takes its next-to-last endpoint before any takes its last, so that tasks spill to
  * another unit before they share more. */
 struct limits {
     unsigned spare; /* the tasks that may still go past their supply's floor */
-    unsigned floor_size;
+    unsigned floor_ways;
 };
 
-static unsigned adapter_of(const struct libbind_plan *plan, const struct supply *supply)
+static const struct slot *slot_of(const struct fabric_plan *fabric, unsigned supply)
 {
-    return plan->node->units[supply->unit].adapter;
+    return &fabric->in.node->adapters[fabric->supplies[supply].adapter].slot;
 }
 
-static bool task_has_adapter(const struct libbind_plan *plan, const struct task *task,
-                             unsigned adapter)
+static unsigned distance(const struct fabric_plan *fabric, unsigned task, unsigned supply)
 {
-    for (unsigned i = plan->adapters.of_task[task - plan->placement.tasks].first;
-         i < span_end(plan->adapters.of_task[task - plan->placement.tasks]); i++)
-        if (plan->adapters.list[i] == adapter)
+    return node_distance(fabric->in.node, fabric->facts.placement->tasks[task].cores,
+                         slot_of(fabric, supply)->cores);
+}
+
+static bool has_adapter(const struct adapter_plan *adapters, unsigned task, unsigned adapter)
+{
+    for (unsigned i = adapters->of_task[task].first; i < span_end(adapters->of_task[task]); i++)
+        if (adapters->list[i] == adapter)
             return true;
     return false;
 }
@@ -26,38 +32,35 @@ static bool task_has_adapter(const struct libbind_plan *plan, const struct task 
 static bool is_above_floor(const struct fabric_plan *fabric, const struct supply *supply,
                            const struct limits *limits)
 {
-    return supply->tasks >= supply_capacity(fabric, supply, limits->floor_size);
+    return supply->tasks >= supply_capacity(fabric, supply, limits->floor_ways);
 }
 
 static bool has_room(const struct fabric_plan *fabric, const struct supply *supply,
                      const struct limits *limits)
 {
-    return supply->tasks < supply_capacity(fabric, supply, fabric->size) &&
+    return supply->tasks < supply_capacity(fabric, supply, fabric->ways) &&
            (limits->spare > 0 || !is_above_floor(fabric, supply, limits));
 }
 
 /* Among all supplies, or with `limits` among those that have room. Ties go to the least used. */
-static unsigned nearest_supply(const struct libbind_plan *plan, const struct task *task,
+static unsigned nearest_supply(const struct fabric_plan *fabric,
+                               const struct adapter_plan *adapters, unsigned task,
                                const struct limits *limits)
 {
-    const struct fabric_plan *fabric = plan->fabric;
-    unsigned long long best_cost = -1;
+    uint64_t best_cost = UINT64_MAX;
     unsigned best = 0;
 
     for (unsigned i = 0; fabric->supply_count > 1 && i < fabric->supply_count; i++) {
         const struct supply *supply = &fabric->supplies[i];
-        unsigned adapter = adapter_of(plan, supply);
 
         if (limits && !has_room(fabric, supply, limits))
             continue;
         /* The adapters' stage has weighed the task's GPUs as well as its cores. */
-        if (plan->adapters.of_task[task - plan->placement.tasks].count == 1 &&
-            task_has_adapter(plan, task, adapter))
+        if (adapters->of_task[task].count == 1 && has_adapter(adapters, task, supply->adapter))
             return i;
 
-        unsigned long long distance =
-            node_distance(plan->node, task->cores, plan->node->adapters[adapter].slot.cores);
-        unsigned long long cost = distance << 32 | (limits ? supply->tasks : supply->wanted);
+        uint64_t cost =
+            (uint64_t)distance(fabric, task, i) << 32 | (limits ? supply->tasks : supply->wanted);
         if (cost < best_cost) {
             best_cost = cost;
             best = i;
@@ -66,72 +69,105 @@ static unsigned nearest_supply(const struct libbind_plan *plan, const struct tas
     return best;
 }
 
-void seats_prefer(const struct libbind_plan *plan)
+/* Left alone, PSM2 takes a unit beside the CPU that a task happens to be on, and tries no other if
+ * that is full. Only among units that are beside the same CPUs does it take turns. */
+static void count_unaided(struct fabric_plan *fabric)
 {
-    struct fabric_plan *fabric = plan->fabric;
+    for (unsigned task = 0; task < fabric->task_count; task++) {
+        unsigned least = NONE;
 
-    for (unsigned task = 0; task < plan->placement.task_count; task++) {
-        fabric->seats[task].supply = nearest_supply(plan, &plan->placement.tasks[task], NULL);
-        fabric->supplies[fabric->seats[task].supply].wanted++;
+        for (unsigned i = 0; i < fabric->supply_count; i++)
+            least = least_of(least, distance(fabric, task, i));
+        for (unsigned i = 0; i < fabric->supply_count; i++)
+            fabric->supplies[i].unaided += distance(fabric, task, i) == least;
+    }
+    for (unsigned i = 0; i < fabric->supply_count; i++) {
+        struct span cores = slot_of(fabric, i)->cores;
+        unsigned turns = 1;
+
+        for (unsigned j = 0; j < fabric->supply_count; j++)
+            turns += j != i && slot_of(fabric, j)->cores.first == cores.first &&
+                     slot_of(fabric, j)->cores.count == cores.count;
+        fabric->supplies[i].unaided = (unsigned)divide_up(fabric->supplies[i].unaided, turns);
     }
 }
 
-static struct limits find_limits(const struct libbind_plan *plan)
+void supplies_prefer(struct fabric_plan *fabric, const struct adapter_plan *adapters)
 {
-    const struct fabric_plan *fabric = plan->fabric;
-    unsigned floor_size = fabric->size - 1;
-
-    if (fabric->fills_groups || fabric->demand.most_groups ||
-        total_capacity(fabric, floor_size) > plan->placement.task_count)
-        floor_size = 0;
-    return (struct limits){plan->placement.task_count - total_capacity(fabric, floor_size),
-                           floor_size};
+    for (unsigned task = 0; task < fabric->task_count; task++) {
+        fabric->tasks[task].supply = nearest_supply(fabric, adapters, task, NULL);
+        fabric->supplies[fabric->tasks[task].supply].wanted++;
+    }
+    if (fabric->supply_count > 1)
+        count_unaided(fabric);
+    else
+        fabric->supplies[0].unaided = fabric->task_count;
+    for (unsigned i = 0; i < fabric->supply_count; i++)
+        fabric->crowded |=
+            fabric->supplies[i].unaided > supply_capacity(fabric, &fabric->supplies[i], 1);
 }
 
-/* A task that is beside some other kind of adapter keeps it, unless the step declares. */
-static void name_adapter(struct libbind_plan *plan, struct task *task, const struct supply *supply)
+static struct limits find_limits(const struct fabric_plan *fabric)
 {
-    if (plan->fabric->demand.any_unit ||
-        plan->adapters.of_task[task - plan->placement.tasks].count == 0 ||
-        task_has_adapter(plan, task, adapter_of(plan, supply)))
-        return;
-    if (plan->fabric->declared ||
-        plan->node
-                ->adapters[plan->adapters
-                               .list[plan->adapters.of_task[task - plan->placement.tasks].first]]
-                .kind == ADAPTER_OMNI_PATH)
-        plan->adapters.of_task[task - plan->placement.tasks] =
-            (struct span){adapter_of(plan, supply), 1};
+    unsigned floor_ways = fabric->ways - 1;
+
+    if (fabric->fills_contexts || fabric->demand.most_contexts ||
+        total_capacity(fabric, floor_ways) > fabric->task_count)
+        floor_ways = 0;
+    return (struct limits){fabric->task_count - total_capacity(fabric, floor_ways), floor_ways};
 }
 
-static void take_seat(struct libbind_plan *plan, unsigned task, unsigned index,
-                      struct limits *limits)
+/* Whether another supply is as near to a task's cores, and to its GPU if it has one. */
+static bool has_equal(const struct fabric_plan *fabric, unsigned task, unsigned supply)
 {
-    struct fabric_plan *fabric = plan->fabric;
+    const struct libbind_node *node = fabric->in.node;
+    const struct placement *placement = fabric->facts.placement;
+    struct span gpus = placement->tasks[task].gpus;
+    const struct slot *gpu = gpus.count ? &node->gpus[placement->gpus[gpus.first]].slot : NULL;
+
+    for (unsigned i = 0; i < fabric->supply_count; i++)
+        if (i != supply && distance(fabric, task, i) == distance(fabric, task, supply) &&
+            (!gpu || adapter_remoteness(node, gpu, slot_of(fabric, i)) ==
+                         adapter_remoteness(node, gpu, slot_of(fabric, supply))))
+            return true;
+    return false;
+}
+
+static void assign(struct fabric_plan *fabric, struct adapter_plan *adapters, unsigned task,
+                   unsigned index, struct limits *limits)
+{
     struct supply *supply = &fabric->supplies[index];
+    struct span *own = &adapters->of_task[task];
 
     limits->spare -= is_above_floor(fabric, supply, limits);
     supply->tasks++;
-    fabric->seats[task].supply = index;
-    name_adapter(plan, &plan->placement.tasks[task], supply);
+    fabric->tasks[task].supply = index;
+    /* Such a step has no claim, so the next would be sent to the same unit. */
+    fabric->tasks[task].chooses =
+        !fabric->declared && !fabric->crowded && has_equal(fabric, task, index);
+    if (fabric->demand.any_unit || own->count == 0 || has_adapter(adapters, task, supply->adapter))
+        return;
+    /* A task that is beside some other kind of adapter keeps it, unless the step declares. */
+    if (fabric->declared ||
+        fabric->in.node->adapters[adapters->list[own->first]].kind == ADAPTER_OMNI_PATH)
+        *own = (struct span){supply->adapter, 1};
 }
 
-/* In two passes, so that a task that spills takes no seat from one that is at home. */
-void seats_assign(struct libbind_plan *plan)
+/* In two passes, so that a task that spills takes no room from one that is at home. */
+void supplies_assign(struct fabric_plan *fabric, struct adapter_plan *adapters)
 {
-    struct fabric_plan *fabric = plan->fabric;
-    struct limits limits = find_limits(plan);
+    struct limits limits = find_limits(fabric);
 
-    for (unsigned task = 0; task < plan->placement.task_count; task++) {
-        unsigned nearest = fabric->seats[task].supply;
+    for (unsigned task = 0; task < fabric->task_count; task++) {
+        unsigned nearest = fabric->tasks[task].supply;
 
         if (has_room(fabric, &fabric->supplies[nearest], &limits))
-            take_seat(plan, task, nearest, &limits);
+            assign(fabric, adapters, task, nearest, &limits);
         else
-            fabric->seats[task].supply = NONE;
+            fabric->tasks[task].supply = NONE;
     }
-    for (unsigned task = 0; task < plan->placement.task_count; task++)
-        if (fabric->seats[task].supply == NONE)
-            take_seat(plan, task, nearest_supply(plan, &plan->placement.tasks[task], &limits),
-                      &limits);
+    for (unsigned task = 0; task < fabric->task_count; task++)
+        if (fabric->tasks[task].supply == NONE)
+            assign(fabric, adapters, task, nearest_supply(fabric, adapters, task, &limits),
+                   &limits);
 }

@@ -1,15 +1,29 @@
-#include "plan/fabric/fabric.h"
+#include "plan/fabric/budget.h"
 
 #include "base/error.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
-static bool has_active_unit(const struct libbind_node *node)
+bool has_active_unit(const struct libbind_node *node)
 {
     for (unsigned unit = 0; unit < node->unit_count; unit++)
         if (unit_is_active(node, unit))
             return true;
+    return false;
+}
+
+static bool uses_units(const struct inputs *inputs, struct notes *notes)
+{
+    const struct libbind_policy *policy = inputs->policy;
+
+    if (policy->fabric == FABRIC_TCP || policy->fabric == FABRIC_OFF)
+        return false;
+    if (has_active_unit(inputs->node))
+        return true;
+    if (policy->fabric != FABRIC_AUTO && policy_asks(policy, WORD_FABRIC))
+        note_warning(notes, "contexts",
+                     "fabric=%s has no effect: the node has no active Omni-Path unit",
+                     policy_value_name(WORD_FABRIC, policy->fabric));
     return false;
 }
 
@@ -22,44 +36,10 @@ static bool job_declares(const struct libbind_policy *policy)
             policy_asks(policy, WORD_STREAMS));
 }
 
-static bool needs_budget(struct libbind_plan *plan)
+void demand_state(struct fabric_plan *fabric)
 {
-    const struct libbind_policy *policy = &plan->policy;
+    const struct libbind_policy *policy = fabric->in.policy;
 
-    if (policy->fabric == FABRIC_TCP || policy->fabric == FABRIC_OFF)
-        return false;
-    if (!has_active_unit(plan->node)) {
-        if (policy->fabric != FABRIC_AUTO && policy_asks(policy, WORD_FABRIC))
-            note_warning(&plan->notes, "contexts",
-                         "fabric=%s has no effect: the node has no active Omni-Path unit",
-                         policy_value_name(WORD_FABRIC, policy->fabric));
-        return false;
-    }
-    if (step_starts_launcher(plan->step) && !job_declares(policy)) {
-        note_reason(&plan->notes, "contexts",
-                    "the fabric is left alone: all the launcher's children would get one unit and "
-                    "one rank");
-        return false;
-    }
-    return true;
-}
-
-static const struct fabric_runtime *choose_runtime(const struct libbind_plan *plan)
-{
-    const char *provider = user_setting(plan->step, "FI_PROVIDER");
-
-    if (plan->policy.fabric == FABRIC_OPX ||
-        (plan->policy.fabric == FABRIC_AUTO && provider && strcasecmp(provider, "opx") == 0))
-        return &opx_runtime;
-    return &psm2_runtime;
-}
-
-void demand_state(const struct libbind_plan *plan)
-{
-    const struct libbind_policy *policy = &plan->policy;
-    struct fabric_plan *fabric = plan->fabric;
-
-    fabric->runtime = choose_runtime(plan);
     fabric->declared = policy_declares(policy);
     fabric->demand = (struct demand){
         .endpoints = most_of(policy->endpoints, 1),
@@ -67,53 +47,85 @@ void demand_state(const struct libbind_plan *plan)
         .any_unit = policy->nic == NIC_OFF,
         .obstacle = policy->share == 1 ? "share=1 forbids sharing" : NULL,
     };
-    fabric->runtime->read_demand(plan, fabric);
-    if (fabric->demand.group_size == 1 && !fabric->demand.obstacle)
+    fabric->provider->read_demand(&fabric->in, &fabric->demand);
+    if (fabric->demand.ways == 1 && !fabric->demand.obstacle)
         fabric->demand.obstacle = "the environment allows one endpoint a context";
+    key_choose(fabric);
 }
 
-static int budget(struct libbind_plan *plan, struct libbind_error **error)
+/* A step that did not declare, and has room, needs at most to be shown its nearest unit. */
+static unsigned providers_to_tell(const struct fabric_plan *fabric)
 {
-    struct fabric_plan *fabric = plan->fabric;
+    if (fabric->declared || fabric->crowded)
+        return fabric->facts.providers.all;
+    return fabric->in.policy->layout == LAYOUT_SAFE ? 0 : 1U << fabric->provider->word;
+}
 
-    if (supplies_measure(plan, error) < 0)
+static int budget(struct fabric_plan *fabric, struct adapter_plan *adapters, struct notes *notes,
+                  struct libbind_error **error)
+{
+    if (supplies_measure(fabric, error) < 0)
         return -1;
     if (fabric->supply_count == 0 && fabric->demand.unit == NONE) {
-        note_reason(&plan->notes, "contexts", "no active Omni-Path unit is eligible");
+        note_reason(notes, "contexts", "no active Omni-Path unit is eligible");
         return 0;
     }
     if (fabric->supply_count == 0)
-        return report_shortage(plan, error);
+        return report_shortage(fabric, notes, error);
 
-    fabric->seats = calloc(plan->placement.task_count, sizeof *fabric->seats);
-    if (!fabric->seats)
+    fabric->tasks = calloc(fabric->task_count, sizeof *fabric->tasks);
+    if (!fabric->tasks)
         return fail_memory(error);
-    seats_prefer(plan);
-    if (!budget_settle(plan)) {
-        free(fabric->seats);
-        fabric->seats = NULL;
-        return report_shortage(plan, error);
+    supplies_prefer(fabric, adapters);
+    if (!budget_settle(fabric)) {
+        free(fabric->tasks);
+        fabric->tasks = NULL;
+        return report_shortage(fabric, notes, error);
     }
-    seats_assign(plan);
-    if (groups_form(plan, error) < 0)
+    supplies_assign(fabric, adapters);
+    if (holdings_find(fabric, error) < 0)
         return -1;
-    note_budget(plan);
+    fabric->no_second_context = !budget_has_second_context(fabric);
+    note_budget(fabric, notes);
     return 0;
 }
 
-int fabric_choose(struct libbind_plan *plan, struct libbind_error **error)
+int fabric_choose(const struct inputs *inputs, const struct fabric_facts *facts,
+                  struct adapter_plan *adapters, struct fabric_plan **result, struct notes *notes,
+                  struct libbind_error **error)
 {
-    if (!needs_budget(plan))
+    if (!uses_units(inputs, notes))
         return 0;
 
-    plan->fabric = calloc(1, sizeof *plan->fabric);
-    if (!plan->fabric)
+    /* A launcher's lone task starts all the node's ranks, and we do not know how many. */
+    bool launcher = step_starts_launcher(inputs->step);
+    bool counted = !launcher || (job_declares(inputs->policy) && facts->placement->task_count > 1);
+    if (!counted)
+        note_reason(notes, "contexts",
+                    "contexts are not budgeted: all the launcher's children would get one unit and "
+                    "one rank");
+    if (launcher && !job_declares(inputs->policy))
+        return 0;
+
+    struct fabric_plan *fabric = *result = calloc(1, sizeof *fabric);
+    if (!fabric)
         return fail_memory(error);
-    demand_state(plan);
-    if (plan->fabric->demand.endpoints > 0)
-        return budget(plan, error);
-    note_reason(&plan->notes, "contexts", "PSM2_DEVICES leaves out hfi, so no context is needed");
+    fabric->in = *inputs;
+    fabric->facts = *facts;
+    fabric->provider = facts->providers.likeliest;
+    fabric->task_count = facts->placement->task_count;
+    demand_state(fabric);
+    if (counted && fabric->demand.endpoints > 0 && budget(fabric, adapters, notes, error) < 0)
+        return -1;
+    fabric->told = providers_to_tell(fabric);
     return 0;
+}
+
+unsigned fabric_unit(const struct fabric_plan *fabric, unsigned task)
+{
+    if (fabric->demand.any_unit || fabric->tasks[task].chooses)
+        return NONE;
+    return fabric->supplies[fabric->tasks[task].supply].unit;
 }
 
 void fabric_free(struct fabric_plan *fabric)
@@ -122,25 +134,7 @@ void fabric_free(struct fabric_plan *fabric)
         return;
     claim_clear(&fabric->claim);
     free(fabric->holdings);
-    free(fabric->seats);
+    free(fabric->tasks);
     free(fabric->supplies);
     free(fabric);
 }
-
-static void fabric_variables(const struct libbind_plan *plan, unsigned task,
-                             struct variables *variables)
-{
-    const struct fabric_plan *fabric = plan->fabric;
-
-    if (!fabric)
-        return;
-    if (plan->policy.layout == LAYOUT_SAFE && !fabric->declared && fabric->size <= 1 &&
-        (!fabric->seats || plan->placement.task_count <= fabric->supplies[0].room))
-        return;
-    if (fabric->seats && !fabric->demand.any_unit)
-        variables_offer(variables, fabric->runtime->unit_variable, "%u",
-                        fabric->supplies[fabric->seats[task].supply].unit);
-    fabric->runtime->variables(plan, task, variables);
-}
-
-const struct runtime contexts_runtime = {.variables = fabric_variables};

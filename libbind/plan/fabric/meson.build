@@ -3,7 +3,7 @@ libbind_sources += files(
   'assign.c',
   'budget.c',
   'fabric.c',
-  'groups.c',
+  'holdings.c',
   'key.c',
   'notes.c',
   'supply.c',

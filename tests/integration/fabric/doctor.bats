@@ -41,6 +41,16 @@ sys.exit(subprocess.call(sys.argv[2:]))' "$STATE/ledger-test" bind-policy doctor
     assert_count 2 'FAULT: it has no link or no LID'
 }
 
+@test "a unit whose link is on port 2 is sound, and has that port's contexts" {
+    make_units 8:0:port2
+    echo 5 > "$HFI_SYSFS_PATH/ports/2/num_freectxts"
+    run bind-policy doctor --state "$STATE"
+    assert_success
+    assert_contains 'hfi1_0: active, 8 contexts, 5 free'
+    run bind-policy plan --json -n 10
+    assert_count 10 '"FI_OPX_ENDPOINTS_PER_HFI_CONTEXT": "2"'
+}
+
 @test "the holders of claims are named" {
     make_units 4
     echo 1 > "$HFI_SYSFS_PATH/nfreectxts"

@@ -250,18 +250,6 @@ static void a_launcher_is_left_alone_unless_it_declares(void **state)
     assert_string_equal(values_of(must_plan(request), "MPI_LOCALRANKID"), "0 1");
 }
 
-static void safe_sets_nothing_unless_the_step_could_run_out(void **state)
-{
-    (void)state;
-    struct result *step = PLAN(.contexts = {4}, .tasks = 4, .site = "safe");
-    char **variables = libbind_plan_variables(step->plan, 0, NULL);
-
-    assert_null(variables[0]);
-    free(variables);
-    step = PLAN(.contexts = {4}, .tasks = 13, .site = "safe");
-    assert_string_equal(value_for(step, 12, "MPI_LOCALNRANKS"), "13");
-}
-
 static void a_topology_file_alone_sets_no_limit(void **state)
 {
     (void)state;
@@ -271,6 +259,61 @@ static void a_topology_file_alone_sets_no_limit(void **state)
     assert_string_equal(value_for(step, 0, "PSM2_MULTI_EP"), "-");
     step = PLAN(.contexts_unknown = true, .tasks = 8, .policy = "share=2");
     assert_string_equal(values_of(step, "PSM2_MAX_CONTEXTS_PER_JOB"), "2 2 2 2 2 2 2 2");
+}
+
+static void a_launchers_lone_task_gets_nothing_that_limits_its_ranks(void **state)
+{
+    (void)state;
+    struct request request = {.contexts = {4, 4},
+                              .tasks = 1,
+                              .policy = "safe,share=4",
+                              .program = "hydra_bstrap_proxy",
+                              .claims = new_claims()};
+
+    assert_string_equal(names_set(must_plan(request)), "");
+    request.policy = "safe,endpoints=2";
+    assert_string_equal(names_set(must_plan(request)), "PSM2_MULTI_EP,PSM2_DEVICES");
+    assert_int_equal(request.claims->count, 0);
+}
+
+static void an_undeclared_task_chooses_among_equally_near_units(void **state)
+{
+    (void)state;
+    struct request request = {.contexts = {4, 4}, .twin_units = true, .tasks = 1};
+
+    assert_string_equal(values_of(must_plan(request), "HFI_UNIT"), "-");
+    assert_string_equal(values_of(must_plan(request), "HFI_NO_CPUAFFINITY"), "1");
+    assert_string_equal(values_of(PLAN(.contexts = {4, 4}, .tasks = 1), "HFI_UNIT"), "-");
+    request.tasks = 8;
+    assert_string_equal(values_of(must_plan(request), "HFI_UNIT"), "- - - - - - - -");
+    request.tasks = 9;
+    assert_null(strchr(values_of(must_plan(request), "HFI_UNIT"), '-'));
+
+    request.tasks = 1;
+    request.policy = "fabric=psm2";
+    assert_string_equal(values_of(must_plan(request), "HFI_UNIT"), "0");
+    request.policy = NULL;
+    request.outside[0] = 4;
+    assert_string_equal(values_of(must_plan(request), "HFI_UNIT"), "1");
+}
+
+/* Of 16 contexts, a process that the ledger does not know held 7 when a step claimed 7. */
+static void outsiders_are_forgotten_once_the_claims_explain_what_is_in_use(void **state)
+{
+    (void)state;
+    struct request request = {.contexts = {16},
+                              .outside = {7},
+                              .tasks = 7,
+                              .policy = "fabric=psm2",
+                              .claims = new_claims()};
+
+    must_plan(request);
+    request.tasks = 8;
+    request.policy = NULL;
+    assert_string_equal(value_for(must_plan(request), 0, "PSM2_MULTI_EP"), "-");
+    request.tasks = 4;
+    request.policy = "endpoints=2";
+    must_plan(request);
 }
 
 int main(void)
@@ -293,8 +336,10 @@ int main(void)
         FABRIC_TEST(share_gives_way_to_what_fits),
         FABRIC_TEST(the_key_is_equal_on_nodes_that_differ),
         FABRIC_TEST(a_launcher_is_left_alone_unless_it_declares),
-        FABRIC_TEST(safe_sets_nothing_unless_the_step_could_run_out),
         FABRIC_TEST(a_topology_file_alone_sets_no_limit),
+        FABRIC_TEST(a_launchers_lone_task_gets_nothing_that_limits_its_ranks),
+        FABRIC_TEST(an_undeclared_task_chooses_among_equally_near_units),
+        FABRIC_TEST(outsiders_are_forgotten_once_the_claims_explain_what_is_in_use),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

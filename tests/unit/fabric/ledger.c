@@ -331,6 +331,21 @@ static void outsiders_are_forgotten_when_a_step_that_may_be_one_ends(void **stat
     libbind_ledger_close(bystander);
 }
 
+static void a_step_does_not_take_itself_for_an_outsider(void **state)
+{
+    (void)state;
+    struct libbind_ledger *first = open_ledger();
+    struct request request = {
+        .contexts = {16}, .outside = {7}, .tasks = 7, .policy = "share=1", .ledger = first};
+
+    must_plan(request);
+    request.tasks = 9;
+    request.ledger = open_ledger();
+    must_plan(request);
+    libbind_ledger_close(request.ledger);
+    libbind_ledger_close(first);
+}
+
 static struct libbind_ledger *join(const char *name, unsigned task)
 {
     struct libbind_ledger *ledger = libbind_ledger_join(".", name, task, NULL);
@@ -476,6 +491,7 @@ int main(void)
         LEDGER_TEST(lines_of_unknown_types_are_skipped),
         LEDGER_TEST(a_child_claims_through_its_parents_handle),
         LEDGER_TEST(outsiders_are_forgotten_when_a_step_that_may_be_one_ends),
+        LEDGER_TEST(a_step_does_not_take_itself_for_an_outsider),
         LEDGER_TEST(joined_tasks_plan_round_what_the_first_found),
         LEDGER_TEST(a_name_that_is_used_again_starts_afresh),
         LEDGER_TEST(a_joined_claim_outlasts_exec_and_ends_before_its_daemons),

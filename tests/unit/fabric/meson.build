@@ -1,5 +1,5 @@
 fabric_support = static_library('fabric-support', 'support.c', dependencies: [libbind_internal_dep, cmocka])
-foreach name : ['advice', 'budget', 'ledger', 'promises', 'record', 'routes', 'settings']
+foreach name : ['advice', 'budget', 'ledger', 'promises', 'record', 'rescue', 'routes', 'settings']
   test(
     'fabric-' + name,
     executable(name, name + '.c', link_with: fabric_support, dependencies: [libbind_internal_dep, cmocka]),

@@ -74,7 +74,8 @@ static void plan_steps(struct mix *mix, uint64_t *seed)
         wanted -= wanted > 0;
 
         struct result *step = try_plan(*request);
-        if (!step->plan || !step->plan->fabric->seats || step->plan->fabric->size > SAFE_GROUP_SIZE)
+        if (!step->plan || !step->plan->fabric->tasks ||
+            step->plan->fabric->ways > step->plan->fabric->provider->safe_ways)
             continue;
         mix->steps[mix->step_count++] = step;
         if (!step->plan->fabric->declared)
@@ -158,7 +159,7 @@ static void check_log(const struct mix *mix)
     unlink(log_path);
 }
 
-static void libpsm2_asks_for_the_planned_groups(void **state)
+static void libpsm2_asks_for_the_planned_contexts(void **state)
 {
     for (uint64_t run = 0; run < mix_count; run++) {
         uint64_t seed = run;
@@ -180,7 +181,7 @@ static void libpsm2_asks_for_the_planned_groups(void **state)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {FABRIC_TEST(libpsm2_asks_for_the_planned_groups)};
+    const struct CMUnitTest tests[] = {FABRIC_TEST(libpsm2_asks_for_the_planned_contexts)};
 
     first_unit = getenv("HFI_SYSFS_PATH");
     log_path = getenv("FAKEHFI_LOG");

@@ -57,18 +57,17 @@ static void check_ranks_lead_to_holdings(const struct libbind_plan *plan)
         unsigned members = 0;
 
         for (unsigned task = 0; task < plan->placement.task_count; task++) {
-            const struct seat *seat = &fabric->seats[task];
-            const struct supply *supply = &fabric->supplies[seat->supply];
-            unsigned most = least_of(supply->contexts,
-                                     demand->most_groups ? demand->most_groups : supply->modulus);
-            unsigned groups =
-                demand->group_size ? (unsigned)divide_up(seat->ranks, demand->group_size) : most;
+            const struct fabric_task *own = &fabric->tasks[task];
+            const struct supply *supply = &fabric->supplies[own->supply];
+            unsigned most = least_of(supply->contexts, demand->most_contexts ? demand->most_contexts
+                                                                             : supply->numbers);
+            unsigned contexts = demand->ways ? (unsigned)divide_up(own->ranks, demand->ways) : most;
 
-            assert_in_range(groups, 1, most);
-            assert_in_range(seat->rank, 0, seat->ranks - 1);
-            if (supply->unit != holding->unit || seat->rank % groups != holding->number)
+            assert_in_range(contexts, 1, most);
+            assert_in_range(own->rank, 0, own->ranks - 1);
+            if (supply->unit != holding->unit || own->rank % contexts != holding->number)
                 continue;
-            assert_int_equal(seat->ranks / groups + (holding->number < seat->ranks % groups),
+            assert_int_equal(own->ranks / contexts + (holding->number < own->ranks % contexts),
                              holding->ways);
             members++;
         }
@@ -79,7 +78,7 @@ static void check_ranks_lead_to_holdings(const struct libbind_plan *plan)
 /* For a plain step that has the whole node. */
 static void check_least_sharing(const struct result *result, unsigned tasks, unsigned room)
 {
-    assert_int_equal(result->plan != NULL, tasks <= room * MAX_GROUP_SIZE);
+    assert_int_equal(result->plan != NULL, tasks <= room * MAX_WAYS);
     if (!result->plan)
         return;
 
@@ -122,11 +121,10 @@ static void run_step(struct request *request, uint64_t *seed)
         check_every_endpoint_has_a_slot(result->plan);
     else
         assert_int_equal(libbind_error_code(result->error), LIBBIND_ERROR_UNMET);
-    if (result->plan && result->plan->fabric->size > 1 &&
-        result->plan->fabric->runtime == &psm2_runtime)
+    if (result->plan && fabric_ways(result->plan->fabric, FABRIC_PSM2) > 1)
         check_ranks_lead_to_holdings(result->plan);
     if (result->plan && result->plan->fabric->allowance && policy < 3 &&
-        !result->plan->fabric->demand.most_groups)
+        !result->plan->fabric->demand.most_contexts)
         check_allowance(result->plan->fabric);
     if (policy < 3 && !request->cpus && !request->environment[0])
         check_least_sharing(result, request->tasks, room);

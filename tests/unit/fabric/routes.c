@@ -102,6 +102,62 @@ static void avoid_merges_with_the_users_list(void **state)
     assert_string_equal(values_of(step, "OMPI_MCA_osc"), "-");
 }
 
+static void each_provider_that_the_step_may_use_is_told_to_share(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *policy;
+        char *variables[2];
+        bool psm2;
+        bool opx;
+    } cases[] = {
+        {"safe", {NULL}, true, true},
+        {"safe", {"FI_PROVIDER=psm2"}, true, false},
+        {"safe", {"FI_PROVIDER=OPX"}, false, true},
+        {"safe", {"FI_PROVIDER=shm,opx,tcp;ofi_rxm"}, false, true},
+        {"safe", {"FI_PROVIDER=opx,psm2"}, true, true},
+        {"safe", {"FI_PROVIDER=^psm2"}, true, true},
+        {"safe", {"FI_PROVIDER=^opx,verbs"}, true, false},
+        {"safe", {"FI_PROVIDER=opx2"}, true, false},
+        {"safe", {"I_MPI_OFI_PROVIDER=opx"}, false, true},
+        {"safe", {"I_MPI_OFI_PROVIDER=opx", "FI_PROVIDER=psm2"}, true, true},
+        {"fabric=psm2", {NULL}, true, false},
+        {"fabric=opx", {"FI_PROVIDER=psm2"}, false, true},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct result *step = PLAN(.contexts = {4}, .tasks = 9, .policy = cases[i].policy,
+                                   .environment = {cases[i].variables[0], cases[i].variables[1]});
+
+        assert_string_equal(value_for(step, 8, "MPI_LOCALNRANKS"), cases[i].psm2 ? "9" : "-");
+        assert_string_equal(value_for(step, 8, "FI_OPX_ENDPOINTS_PER_HFI_CONTEXT"),
+                            cases[i].opx ? "3" : "-");
+        assert_string_equal(value_for(step, 8, "FI_OPX_UUID"), "-");
+    }
+}
+
+static void opx_is_not_held_to_what_libpsm2_survives(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {2}, .tasks = 16, .environment = {"FI_PROVIDER=opx"});
+
+    assert_string_equal(complaints(step), "");
+    assert_string_equal(value_for(step, 0, "FI_OPX_ENDPOINTS_PER_HFI_CONTEXT"), "8");
+}
+
+static void tcp_yields_to_intel_mpis_provider(void **state)
+{
+    (void)state;
+    struct request request = {
+        .tasks = 1, .policy = "fabric=tcp", .environment = {"I_MPI_OFI_PROVIDER=psm2"}};
+    struct result *step = must_plan(request);
+
+    assert_string_equal(values_of(step, "FI_PROVIDER"), "-");
+    assert_complains(step, "I_MPI_OFI_PROVIDER is already set");
+    request.environment[0] = "I_MPI_OFI_PROVIDER=tcp";
+    assert_string_equal(values_of(must_plan(request), "FI_PROVIDER"), "tcp");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -110,6 +166,9 @@ int main(void)
         FABRIC_TEST(tcp_takes_no_context),
         FABRIC_TEST(streams_load_the_multiplexer_and_count_as_two),
         FABRIC_TEST(avoid_merges_with_the_users_list),
+        FABRIC_TEST(each_provider_that_the_step_may_use_is_told_to_share),
+        FABRIC_TEST(opx_is_not_held_to_what_libpsm2_survives),
+        FABRIC_TEST(tcp_yields_to_intel_mpis_provider),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -75,7 +75,7 @@ static void some_settings_rule_out_sharing(void **state)
     }
 }
 
-static void a_launchers_ranks_serve_on_one_unit(void **state)
+static void the_users_ranks_serve_on_one_unit(void **state)
 {
     (void)state;
     struct request request = {
@@ -150,6 +150,18 @@ static void only_slurms_own_key_gives_way_to_share(void **state)
     assert_string_equal(values_of(must_plan(request), name), "-");
 }
 
+static void hydras_ranks_are_numbered_again_for_each_unit(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {2, 2}, .tasks = 6, .hydra = true,
+                               .environment = {"MPI_LOCALRANKID=4", "MPI_LOCALNRANKS=6"});
+
+    assert_string_equal(complaints(step), "");
+    assert_string_equal(values_of(step, "HFI_UNIT"), "0 0 0 1 1 1");
+    assert_string_equal(values_of(step, "MPI_LOCALRANKID"), "0 1 2 0 1 2");
+    assert_string_equal(values_of(step, "MPI_LOCALNRANKS"), "3 3 3 3 3 3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,11 +169,12 @@ int main(void)
         FABRIC_TEST(multirail_takes_a_context_on_every_rail),
         FABRIC_TEST(a_unit_left_to_psm2_may_be_any),
         FABRIC_TEST(some_settings_rule_out_sharing),
-        FABRIC_TEST(a_launchers_ranks_serve_on_one_unit),
+        FABRIC_TEST(the_users_ranks_serve_on_one_unit),
         FABRIC_TEST(multi_ep_off_allows_one_endpoint),
         FABRIC_TEST(shared_memory_needs_no_context),
         FABRIC_TEST(the_users_key_stands_and_its_groups_do_not_collide),
         FABRIC_TEST(only_slurms_own_key_gives_way_to_share),
+        FABRIC_TEST(hydras_ranks_are_numbered_again_for_each_unit),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,6 +35,8 @@ static struct libbind_node *make_node(const struct request *request)
     if (request->contexts_unknown)
         return node;
     assert_int_equal(libbind_node_set_contexts(node, request->contexts, units, NULL), 0);
+    if (request->twin_units)
+        node->adapters[node->units[1].adapter].slot = node->adapters[node->units[0].adapter].slot;
     for (unsigned unit = 0; unit < units; unit++)
         node->units[unit].free_contexts -= request->outside[unit];
     return node;
@@ -55,18 +57,23 @@ static struct libbind_step *make_step(const struct request *request)
         libbind_step_set_text(step, LIBBIND_STEP_MUX, "/mux.so", NULL) ||
         libbind_step_set_number(step, LIBBIND_STEP_USER, request->user, NULL) ||
         libbind_step_set_number(step, LIBBIND_STEP_NODES, most_of(request->nodes, 1), NULL) ||
+        libbind_step_set_number(step, LIBBIND_STEP_MOST_TASKS, request->most_tasks, NULL) ||
+        libbind_step_set_number(step, LIBBIND_STEP_LAUNCHER_RANKS, request->hydra, NULL) ||
         libbind_step_set_environment(step, request->environment, NULL));
     libbind_step_set_claims(step, request->claims);
     return step;
 }
 
 /* By way of its stored form, as a ledger does. */
-static void add_claim(struct libbind_claims *claims, const struct claim *claim)
+static void add_claim(struct libbind_claims *claims, const struct result *result)
 {
     struct text record = {0};
+    struct claim claim = result->plan->fabric->claim;
     struct claim copy;
 
-    record_encode_contexts(claim, &record);
+    claim.name = result->step->name;
+    claim.user = result->step->user;
+    record_encode_contexts(&claim, &record);
     assert_int_equal(record_decode(record.data, record.length, &copy, NULL), 0);
     assert_int_equal(claims_add(claims, &copy, NULL), 0);
     assert_int_equal(claims_merge(claims, NULL), 0);
@@ -92,7 +99,7 @@ struct result *try_plan(struct request request)
 
     const struct fabric_plan *fabric = result->plan ? result->plan->fabric : NULL;
     if (request.claims && fabric && fabric->claim.holding_count)
-        add_claim(request.claims, &fabric->claim);
+        add_claim(request.claims, result);
     return result;
 }
 
@@ -151,6 +158,18 @@ const char *values_of(struct result *result, const char *name)
     text_clear(&result->text);
     for (unsigned task = 0; task < result->plan->placement.task_count; task++)
         add_value(result, task, name);
+    return text_string(&result->text);
+}
+
+const char *names_set(struct result *result)
+{
+    char **variables = libbind_plan_variables(result->plan, 0, NULL);
+
+    text_clear(&result->text);
+    for (char **variable = variables; *variable; variable++)
+        if (strncmp(*variable, "LIBBIND_", strlen("LIBBIND_")) != 0)
+            text_add_item(&result->text, "%.*s", (int)strcspn(*variable, "="), *variable);
+    free(variables);
     return text_string(&result->text);
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "../common.h"
-#include "plan/fabric/fabric.h"
+#include "plan/fabric/budget.h"
+#include "plan/plan.h"
 
 struct request {
     unsigned contexts[3]; /* a third unit is beside both sockets */
@@ -16,7 +17,10 @@ struct request {
     const char *program;
     unsigned user;
     unsigned nodes; /* 1 if 0 */
+    unsigned most_tasks;
     bool contexts_unknown;
+    bool twin_units; /* both are beside the first socket */
+    bool hydra;
     struct libbind_claims *claims; /* planned round, and added to */
     struct libbind_ledger *ledger;
 };
@@ -46,6 +50,8 @@ struct libbind_claims *new_claims(void);
 const char *value_for(struct result *result, unsigned task, const char *name);
 /* Returns every task's value, separated by spaces. */
 const char *values_of(struct result *result, const char *name);
+/* Returns the names of the first task's variables, separated by commas. */
+const char *names_set(struct result *result);
 /* Returns the warnings, a line each, or the refusal. */
 const char *complaints(struct result *result);
 
