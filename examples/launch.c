@@ -6,6 +6,7 @@
  * A task finds its number in LAUNCH_RANK. */
 #include <libbind.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,18 +77,24 @@ static int describe_step(struct libbind_step *step, const char *program,
     return libbind_step_set_number(step, LIBBIND_STEP_NODES, 1, error);
 }
 
-/* The library decides what is to be said, and prints nothing itself. */
+/* The library decides what is to be said, and prints nothing itself. Until the ledger is closed,
+ * the user's other launches keep clear of what this one claims. */
 static int decide_and_run(struct libbind_launch *launch, struct libbind_node *node,
                           struct libbind_step *step, char **command, struct libbind_error **error)
 {
-    enum libbind_verdict verdict = libbind_launch_decide(launch, node, step, NULL);
+    struct libbind_ledger *ledger = libbind_launch_ledger(launch, node, step);
+    enum libbind_verdict verdict = libbind_launch_decide(launch, node, step, ledger);
+    /* With no site, there is a plan unless the step is refused. */
+    const struct libbind_plan *plan = libbind_launch_plan(launch);
+    bool table =
+        plan && libbind_policy_flags(libbind_launch_policy(launch)) & LIBBIND_POLICY_VERBOSE;
     const char *message;
 
     for (unsigned i = 0; (message = libbind_launch_message(launch, i, NULL)); i++)
-        fprintf(stderr, "launch: %s\n", message);
-    /* With no site, there is a plan unless the step is refused. */
-    return verdict == LIBBIND_VERDICT_BIND ? run_tasks(libbind_launch_plan(launch), command, error)
-                                           : -1;
+        fprintf(stderr, "%s%s\n", table ? "" : "launch: ", message);
+    int result = verdict == LIBBIND_VERDICT_BIND ? run_tasks(plan, command, error) : -1;
+    libbind_ledger_close(ledger);
+    return result;
 }
 
 static int print_help(struct libbind_error **error)
@@ -104,7 +111,7 @@ static int run_step(struct libbind_launch *launch, unsigned tasks, char **comman
 {
     if (libbind_policy_flags(libbind_launch_policy(launch)) & LIBBIND_POLICY_HELP)
         return print_help(error);
-    struct libbind_node *node = libbind_node_discover(NULL, error);
+    struct libbind_node *node = libbind_launch_discover(launch, error);
     struct libbind_step *step = node ? libbind_step_new(tasks, error) : NULL;
     int result = -1;
     if (step && describe_step(step, command[0], error) == 0)

@@ -33,6 +33,7 @@ struct libbind_ledger;
 struct libbind_node;
 struct libbind_plan;
 struct libbind_policy;
+struct libbind_self;
 struct libbind_step;
 
 /* Returns the library's version, in static storage. */
@@ -473,7 +474,62 @@ char *libbind_launch_record(const struct libbind_launch *launch, struct libbind_
 char **libbind_launch_script_variables(const struct libbind_launch *launch,
                                        char *const *environment, struct libbind_error **error);
 
+/* For srun: if mpirun has called it to start daemons, returns the variables that tell the ranks
+ * what the user typed. They are as libbind_plan_variables() gives them. */
+char **libbind_mpirun_variables(struct libbind_error **error);
+
+/* Starts the launch whose `settings` those script variables hold. The caller frees it. */
+struct libbind_launch *libbind_launch_resume(const char *settings, struct libbind_error **error);
+
+/* For a launcher that runs as the user: as libbind_node_discover(), with the plugin's cache and one
+ * of the user's own. */
+struct libbind_node *libbind_launch_discover(const struct libbind_launch *launch,
+                                             struct libbind_error **error);
+
+/* Likewise opens the user's own ledger, which also reads the plugin's. Returns NULL if the step
+ * needs none, or if there is none to be had, which becomes a message. The caller closes it. */
+struct libbind_ledger *libbind_launch_ledger(struct libbind_launch *launch,
+                                             const struct libbind_node *node,
+                                             const struct libbind_step *step);
+
 void libbind_launch_free(struct libbind_launch *launch);
+
+/* The caller itself, as one task of a step that any launcher has started */
+
+/* The caller frees the result. */
+struct libbind_self *libbind_self_new(struct libbind_error **error);
+
+/* What is not given is found from the innermost launcher: see bind-policy(1), under EXEC. */
+enum libbind_self_text {
+    LIBBIND_SELF_TASK = 0,  /* its number on the node; "any" takes one that no other task has */
+    LIBBIND_SELF_TASKS = 1, /* on the node */
+    LIBBIND_SELF_CPUS_PER_TASK = 2,
+    LIBBIND_SELF_CPUS = 3,  /* the step's */
+    LIBBIND_SELF_NAME = 4,  /* the step's */
+    LIBBIND_SELF_STATE = 5, /* the plugin's directory for this node */
+    LIBBIND_SELF_PROGRAM = 6,
+};
+
+/* `option` is how the caller's user gives the value, such as "-n" or "tasks=", for messages. */
+int libbind_self_set(struct libbind_self *self, enum libbind_self_text field, const char *option,
+                     const char *value, struct libbind_error **error);
+
+/* Describes the node and the step, joins the step's other tasks in the user's own ledger, and
+ * decides `launch`. The launch's plan borrows from `self`, and `self` borrows the launch. */
+enum libbind_verdict libbind_self_decide(struct libbind_self *self, struct libbind_launch *launch);
+
+/* Returns the caller's task in the plan. */
+unsigned libbind_self_task(const struct libbind_self *self);
+
+/* Returns line `index` of the launch's messages that this task is to print, or NULL past the last.
+ */
+const char *libbind_self_message(const struct libbind_self *self, unsigned index);
+
+/* Also ends the task's part in its claim, which otherwise lasts through exec(). */
+void libbind_self_free(struct libbind_self *self);
+
+/* Returns the caller's rank over all nodes, from its environment, or NULL if it has no launcher. */
+const char *libbind_self_rank(void);
 
 #pragma GCC visibility pop
 

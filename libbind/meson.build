@@ -18,6 +18,7 @@ libbind_internal = static_library(
   c_args: [
     '-DLIBBIND_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBBIND_COMMAND_PATH="@0@"'.format(get_option('prefix') / get_option('bindir') / 'bind-policy'),
+    '-DLIBBIND_HYDRA_HOOK_PATH="@0@"'.format(get_option('prefix') / get_option('libdir') / 'libbind' / 'libbind-hydra.so'),
     '-DLIBBIND_MUX_PATH="@0@"'.format(mux_path),
   ],
   include_directories: [public_include, private_include],

@@ -104,8 +104,9 @@ variable together with the one in brackets, the rank over all nodes.
 	(OMPI_COMM_WORLD_RANK).
 
 *Hydra* (MPICH and Intel MPI)
-	MPI_LOCALRANKID and MPI_LOCALNRANKS (PMI_RANK or PMI_ID), unless libbind set
-	them.
+	MPI_LOCALRANKID and MPI_LOCALNRANKS (PMI_RANK or PMI_ID). PSM2 reads the same
+	pair, so where ranks share the contexts of several units it is rewritten to
+	count each unit's ranks.
 
 *Flux*
 	FLUX_TASK_LOCAL_ID, and FLUX_JOB_SIZE on one node (FLUX_TASK_RANK). On several
@@ -128,9 +129,11 @@ one task. The options override what is found:
 *-n*, *--ntasks* _N_
 	The tasks on this node.
 
-*-r*, *--local-rank* _N_
+*-r*, *--local-rank* _N_|*any*
 	This task's number among them, from 0. No launcher is then looked for, so
 	give *-n* too. The step's CPUs are this task's own, unless *--cpus* is given.
+	With *any*, as for the workers of *xargs -P*, the task takes the first number
+	that no running task with the same options and policy has.
 
 *-c*, *--cpus-per-task* _N_
 	The CPUs for each task.
@@ -145,6 +148,10 @@ one task. The options override what is found:
 *--state* _DIR_
 	The plugin's directory for this node; see *FILES*.
 
+*--agent* _TEXT_
+	The site's arguments and the job's policy, as the word *mpirun* passes them to
+	each rank. The options with which the user has mpirun bind are then obeyed.
+
 A launcher may have bound the task already. Under Open MPI, Hydra, Flux and
 torchrun, the step's CPUs are those of the launcher's own process, so its binding
 is replaced. Under Slurm they are the masks that Slurm gave the node's tasks,
@@ -154,14 +161,19 @@ container that hides the launcher's process, turn its binding off or give
 *--cpus*. Give it with a CPU set or rank file of Open MPI's too: version 5 does
 not tell the tasks on other nodes of those.
 
-In a Slurm job the step's GPUs are those of SLURM_STEP_GPUS or SLURM_JOB_GPUS.
-A launcher's own division of them is kept.
+Slurm's *--mem-bind* is kept.
 
-Intel MPI can bind again in MPI_Init; set I_MPI_PIN=off.
+The step's GPUs are those that Flux put in CUDA_VISIBLE_DEVICES, or else those
+that Slurm gave the step or, in its script, the job. Outside both, a list of
+visible GPUs is the user's, and is kept. Where Slurm has divided the GPUs among
+the tasks, they keep Slurm's masks too.
 
-*exec* plans round the claims of Slurm steps but makes none, since only root
-writes the ledger. It does not count contexts that are in use without a claim,
-because the step's own first tasks would change that count for the rest.
+*exec* plans round the claims of Slurm steps and of the same user's other
+launches, but for the one that it runs in. Its own claims go in the user's
+ledger (see *FILES*), where Slurm steps and other users do not look, and end
+with its last task. All its tasks plan round what the first of them found.
+Several that are numbered by hand, and have no *--name*, do not count contexts
+that are in use without a claim.
 
 # SHOW
 
@@ -322,6 +334,9 @@ cannot be run.
 $TMPDIR/bind-policy-_UID_-_HOST_
 	The description of the node that *exec* shares among a user's tasks where the
 	plugin has none that fits. It can be deleted at any time.
+
+/dev/shm/bind-policy-_UID_-_NODENAME_
+	The ledger of a user's own launches: *exec*, mpirun, Flux and Python.
 
 # EXAMPLES
 

@@ -240,6 +240,54 @@ The ledger records the fabric contexts promised to each step on a node.
 *libbind_claims_free*(_claims_)
 	Frees the claims.
 
+## Launchers that run as the user
+
+*libbind_launch_discover*(_launch_, _error_)
+	As *libbind_node_discover*(), with the plugin's cache and one of the user's.
+
+*libbind_launch_ledger*(_launch_, _node_, _step_)
+	Opens the user's own ledger, which also reads the plugin's. Returns NULL if
+	the step needs none, or if there is none to be had, which becomes a message.
+
+*libbind_launch_resume*(_settings_, _error_)
+	In a rank of mpirun's, starts the launch that the word *mpirun* wrote into the
+	script's variables.
+
+*libbind_mpirun_variables*(_error_)
+	For srun: if mpirun has called it to start daemons, returns the variables that
+	tell the ranks with which option the user binds them.
+
+## A task that binds itself
+
+This is all that *bind-policy exec* does, and *bind-policy*(1) has the rules. It
+reads the environment and /proc, and under Flux may run *flux job taskmap*.
+
+*libbind_self_new*(_error_)
+	Stands for the caller, as one task of a step that any launcher has started.
+
+*libbind_self_set*(_self_, _field_, _option_, _value_, _error_)
+	Gives what is not to be found from the launcher: *LIBBIND_SELF_TASK* (a number,
+	or "any"), *LIBBIND_SELF_TASKS*, *LIBBIND_SELF_CPUS_PER_TASK*,
+	*LIBBIND_SELF_CPUS*, *LIBBIND_SELF_NAME*, *LIBBIND_SELF_STATE* or
+	*LIBBIND_SELF_PROGRAM*. Messages tell the user to give it with _option_, such
+	as "-n" or "tasks=".
+
+*libbind_self_decide*(_self_, _launch_)
+	Describes the node and the step, joins the other tasks in the user's ledger,
+	and decides _launch_, whose plan borrows from _self_.
+
+*libbind_self_task*(_self_)
+	Returns the caller's task in that plan.
+
+*libbind_self_message*(_self_, _index_)
+	Returns a message that this task is to print, or NULL past the last.
+
+*libbind_self_free*(_self_)
+	Frees it and leaves the claim, which otherwise lasts through *execve*(2).
+
+*libbind_self_rank*()
+	Returns the caller's rank over all nodes, or NULL if it has no launcher.
+
 # EXAMPLES
 
 This program binds itself as the first of two tasks, and shows the result.

@@ -24,7 +24,6 @@ bind_policy = executable(
   c_args: '-DPLUGIN_PATH="@0@"'.format(
     get_option('prefix') / get_option('libdir') / 'slurm' / 'bind_policy.so',
   ),
-  include_directories: include_directories('exec'),
   dependencies: [
     libbind_static_dep,
     dependency('jansson', version: '>= 2.11'),

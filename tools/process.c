@@ -2,12 +2,9 @@
 
 #include "allocate.h"
 
-#include <argz.h>
 #include <ctype.h>
 #include <dirent.h>
-#include <envz.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,58 +70,6 @@ const char *status_field(const char *status, const char *name)
         if (strncmp(line + 1, name, length) == 0 && line[1 + length] == ':')
             return line + 2 + length + strspn(line + 2 + length, " \t");
     return "";
-}
-
-pid_t process_parent(pid_t pid)
-{
-    size_t length;
-    char *status = process_file(pid, "status", &length);
-    pid_t parent = (pid_t)strtol(status_field(status, "PPid"), NULL, 10);
-    free(status);
-    return parent;
-}
-
-bool process_is_named(pid_t pid, const char *pattern)
-{
-    size_t length;
-    char *name = process_file(pid, "comm", &length);
-    if (!name)
-        return false;
-    *strchrnul(name, '\n') = '\0';
-    bool matches = fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-    free(name);
-    return matches;
-}
-
-bool process_shares_variables(pid_t pid, const char *const *names, size_t count)
-{
-    size_t length;
-    char *environment = process_file(pid, "environ", &length);
-    bool shares = environment != NULL;
-    for (size_t i = 0; shares && i < count; i++) {
-        if (!names[i])
-            continue;
-        const char *theirs = envz_get(environment, length, names[i]);
-        const char *ours = getenv(names[i]);
-        shares = theirs && ours ? strcmp(theirs, ours) == 0 : theirs == ours;
-    }
-    free(environment);
-    return shares;
-}
-
-char *process_option(pid_t pid, const char *pattern)
-{
-    size_t length;
-    char *line = process_file(pid, "cmdline", &length);
-    if (!line)
-        return NULL;
-    const char *word = argz_next(line, length, NULL);
-    while (word && fnmatch(pattern, word, FNM_EXTMATCH) != 0)
-        word = argz_next(line, length, word);
-    const char *next = word ? argz_next(line, length, word) : NULL;
-    char *value = next ? strdup(next) : NULL;
-    free(line);
-    return value;
 }
 
 hwloc_bitmap_t bitmap_of(const struct bitmask *mask)

@@ -18,20 +18,6 @@ int *list_numbers(const char *path, size_t *count);
 /* Returns where a field's value starts in the text of a status file, which may be NULL; or "". */
 const char *status_field(const char *status, const char *name);
 
-/* Returns the parent, or 0. */
-pid_t process_parent(pid_t pid);
-
-/* Whether the process's name matches an fnmatch() pattern, with FNM_EXTMATCH. */
-bool process_is_named(pid_t pid, const char *pattern);
-
-/* Whether the process started with each of these variables as the caller has it, set or not. A NULL
- * name is passed over. */
-bool process_shares_variables(pid_t pid, const char *const *names, size_t count);
-
-/* Returns the argument that follows the first on its command line to match such a pattern, or NULL.
- * The caller frees it. */
-char *process_option(pid_t pid, const char *pattern);
-
 /* Returns the CPUs that the process may run on, or NULL with errno set. The caller frees them. */
 hwloc_bitmap_t process_cpus(pid_t pid);
 

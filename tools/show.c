@@ -2,7 +2,6 @@
 #include "allocate.h"
 #include "arguments.h"
 #include "commands.h"
-#include "launchers.h"
 #include "process.h"
 #include "report.h"
 #include "table.h"
@@ -130,7 +129,7 @@ static void put_identity(const struct output *output)
     struct utsname host;
     uname(&host);
     const char *node = getenv("SLURMD_NODENAME");
-    const char *rank = launch_rank();
+    const char *rank = libbind_self_rank();
     unsigned number = 0;
     put_text(output, "host", node ? node : host.nodename);
     if (rank && !(output->object && parse_number(rank, &number)))

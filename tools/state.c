@@ -31,25 +31,6 @@ char *state_directory(const char *given)
     return directory;
 }
 
-/* TMPDIR may be shared with other nodes, and with other users: libbind passes over a directory that
- * one of them made first. */
-char *cache_directories(const char *given)
-{
-    struct utsname host;
-    uname(&host);
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent || strchr(parent, ':'))
-        parent = P_tmpdir;
-
-    char *state = state_directory(given);
-    char *list;
-    if (!state ||
-        asprintf(&list, "%s:%s/bind-policy-%u-%s", state, parent, geteuid(), host.nodename) < 0)
-        list = NULL;
-    free(state);
-    return list;
-}
-
 struct libbind_claims *read_claims(const char *given)
 {
     char *directory = state_directory(given);

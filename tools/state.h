@@ -16,9 +16,5 @@ char *node_name(void);
  * caller frees it. */
 char *state_directory(const char *given);
 
-/* Returns the caches for libbind_node_discover(): state_directory(given), which is only read, and
- * then the caller's own. NULL without memory. The caller frees the result. */
-char *cache_directories(const char *given);
-
 /* Returns the claims in state_directory(given), or NULL after a warning. The caller frees them. */
 struct libbind_claims *read_claims(const char *given);

@@ -80,13 +80,17 @@ meson install -C build --no-rebuild --destdir %{buildroot}
 %files tools
 %license LICENSE
 %{_bindir}/bind-policy
+%dir %{_libdir}/libbind
+%{_libdir}/libbind/libbind-hydra.so
 %{_datadir}/bash-completion/completions/bind-policy
 %{_mandir}/man1/*
 %{_mandir}/man7/*
 
 %files mux
 %license LICENSE
-%{_libdir}/libbind/
+%dir %{_libdir}/libbind
+%{_libdir}/libbind/libbind-mux.so
+%{_libdir}/libbind/share/
 
 %files libs
 %license LICENSE

@@ -53,6 +53,7 @@ struct libbind_claims {
     struct promise *promises; /* made by claims_merge() */
     unsigned promise_count;
     bool others_only; /* none encloses the planned step, whatever its name */
+    bool nested;      /* reading passes over the joined launches that the caller runs in */
 
     /* The ledger's ids of steps, separated by commas */
     struct text running;

@@ -172,6 +172,16 @@ static int read_claim(int directory, const char *id, struct claim *claim,
     return result;
 }
 
+static bool encloses_caller(int directory, const char *id)
+{
+    int fd = id_in(id, JOINED_ID) ? open_to_read(directory, HOLDERS_FILE, id) : -1;
+    bool encloses = fd >= 0 && holders_enclose_caller(fd);
+
+    if (fd >= 0)
+        close(fd);
+    return encloses;
+}
+
 static int read_entry(int directory, const char *id, const struct libbind_step *step,
                       struct libbind_claims *claims, struct libbind_error **error)
 {
@@ -185,7 +195,8 @@ static int read_entry(int directory, const char *id, const struct libbind_step *
         return -1;
     if (claim.holding_count == 0)
         text_add_item(&claims->undeclared, "%s", id);
-    if (claim.name && !(step && claim_encloses(&claim, step)))
+    if (claim.name && !(step && claim_encloses(&claim, step)) &&
+        !(claims->nested && encloses_caller(directory, id)))
         return claims_add(claims, &claim, error);
     claim_clear(&claim);
     return 0;

@@ -1,6 +1,7 @@
 #include "claims/holders.h"
 
 #include "base/span.h"
+#include "input/caller/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,6 +78,19 @@ void holders_leave(int fd, unsigned task, const struct holder *holder)
 
     if (read_slot(fd, task, &present) && memcmp(&present, holder, sizeof present) == 0)
         holders_enter(fd, task, &(struct holder){.pid = -1});
+}
+
+bool holders_enclose_caller(int fd)
+{
+    struct holder holder;
+
+    for (pid_t pid = getpid(); pid; pid = process_parent(pid)) {
+        for (unsigned task = 0; task < MAX_TASKS && read_slot(fd, task, &holder); task++) {
+            if (holder.pid == pid)
+                return true;
+        }
+    }
+    return false;
 }
 
 /* By writing past the last slot, which unlike ftruncate() cannot cut off one that is in use. */

@@ -29,6 +29,9 @@ bool holders_have(int fd, unsigned task);
 int holders_enter(int fd, unsigned task, const struct holder *holder);
 void holders_leave(int fd, unsigned task, const struct holder *holder);
 
+/* Whether the caller, or a process that it descends from, is a holder. */
+bool holders_enclose_caller(int fd);
+
 /* Says how many tasks will join. */
 int holders_expect(int fd, unsigned tasks);
 

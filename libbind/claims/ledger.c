@@ -43,6 +43,7 @@ struct libbind_ledger {
     pid_t opener;
     struct entry *entry; /* the newest; a joined launch's is open only in its first task */
     struct text others;  /* the paths of more ledgers to read, each followed by a NUL */
+    bool nested;
 
     /* Of a joined launch */
     char id[ID_SIZE];
@@ -289,6 +290,11 @@ int libbind_ledger_add(struct libbind_ledger *ledger, const char *directory,
     return ledger->others.failed ? fail_memory(error) : 0;
 }
 
+void ledger_pass_over_enclosing(struct libbind_ledger *ledger)
+{
+    ledger->nested = true;
+}
+
 void libbind_ledger_close(struct libbind_ledger *ledger)
 {
     if (!ledger)
@@ -448,6 +454,7 @@ static struct libbind_claims *read_state(const struct libbind_ledger *ledger,
         return NULL;
     }
     claims->others_only = true;
+    claims->nested = ledger->nested;
     /* Claims first: the contexts of a step that ended in between would pass for an outsider's. */
     if (!from_snapshot)
         read_ledgers(ledger, step, claims, fault);

@@ -8,3 +8,4 @@ libbind_sources += files(
   'step.c',
 )
 subdir('node')
+subdir('caller')

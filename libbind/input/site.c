@@ -32,6 +32,7 @@ static const struct argument {
     {"state=", "DIR", PATH, offsetof(struct site, state)},
     {"mux=", "PATH", PATH, offsetof(struct site, mux)},
     {"command=", "PATH", PATH, offsetof(struct site, command)},
+    {"hydra-hook=", "PATH", PATH, offsetof(struct site, hydra_hook)},
     {"adapters=", "LIST", NAMES, offsetof(struct site, adapters)},
     {"launchers=", "LIST", NAMES, offsetof(struct site, launchers)},
     {"mpibind", "", FLAG, offsetof(struct site, mpibind)},

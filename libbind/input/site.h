@@ -15,6 +15,7 @@ struct site {
     const char *state; /* never NULL */
     const char *mux;
     const char *command;
+    const char *hydra_hook;
     const char *adapters;
     const char *launchers;
     const char *mpibind;

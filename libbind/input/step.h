@@ -59,6 +59,7 @@ struct libbind_step {
     char *kept_by;
     char *doubt;
     char *gpu_files;
+    const char *preload; /* a library for a launcher, under any policy; borrowed */
     char **environment;
     const struct libbind_claims *claims;
 };

@@ -121,13 +121,16 @@ static int add_site_settings(const struct site *site, struct libbind_node *node,
 }
 
 static void make_plan(struct libbind_launch *launch, struct libbind_node *node,
-                      const struct libbind_step *step, struct libbind_ledger *ledger)
+                      struct libbind_step *step, struct libbind_ledger *ledger)
 {
     struct libbind_policy *policy = &launch->policy;
 
     /* The policy is meant for the ranks that this step will start, each of which applies it. */
-    if (policy_gives(policy, WORD_MPIRUN) && step_starts_launcher(step))
+    if (policy_gives(policy, WORD_MPIRUN) && step_starts_launcher(step)) {
+        if (policy->layout != LAYOUT_OFF && mpirun_hook_proxy(launch, step, &launch->error) < 0)
+            return;
         policy->layout = LAYOUT_OFF;
+    }
     launch->plan = ledger && needs_ledger(launch, node)
                        ? libbind_ledger_plan(ledger, node, policy, step, &launch->error)
                        : libbind_plan_new(node, policy, step, &launch->error);
@@ -209,6 +212,7 @@ void libbind_launch_free(struct libbind_launch *launch)
     libbind_plan_free(launch->plan);
     for (size_t i = 0; i < LAUNCH_TEXTS; i++)
         free(launch->texts[i]);
+    free(launch->node_state);
     site_clear(&launch->site);
     free(launch);
 }

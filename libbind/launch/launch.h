@@ -18,6 +18,8 @@ struct libbind_launch {
     char *texts[LAUNCH_TEXTS];    /* by enum libbind_launch_text; NULL where not given */
     struct libbind_policy policy; /* all the layers */
     bool wrong;                   /* the job's words do not parse */
+    bool agent;                   /* the word `mpirun` made it, in one of mpirun's ranks */
+    char *node_state;             /* the plugin's directory for this node, if the user named it */
 
     bool decided; /* and then the rest is filled in */
     const struct libbind_node *node;
@@ -48,3 +50,24 @@ void launch_say(struct libbind_launch *launch, enum libbind_audience audience, c
 
 /* Adds the lines that explain the verdict. */
 void launch_explain(struct libbind_launch *launch);
+
+/* ledger-plan.c: says yes for every step that placement could have claim cores or GPUs, and for few
+ * others. */
+bool may_claim_cores(const struct libbind_policy *policy, const struct libbind_step *step);
+
+/* mpirun.c: if the step starts MPICH's proxy, has that preload the hook. */
+int mpirun_hook_proxy(const struct libbind_launch *launch, struct libbind_step *step,
+                      struct libbind_error **error);
+
+/* own-state.c */
+
+/* Each adds a directory of this node's. */
+void text_add_plugins_state(struct text *text, const struct libbind_launch *launch);
+void text_add_own_ledger(struct text *text, const struct libbind_launch *launch);
+
+bool launch_wants_own_ledger(const struct libbind_launch *launch, const struct libbind_node *node,
+                             const struct libbind_step *step);
+
+/* Opens the user's ledger or, with a name, joins a launch in it. A failure becomes a message. */
+struct libbind_ledger *launch_own_ledger(struct libbind_launch *launch, const char *joined,
+                                         unsigned task);

@@ -1,6 +1,7 @@
 /* Plans a step round a ledger's claims, and records its own. */
 #include "base/error.h"
 #include "claims/ledger.h"
+#include "launch/launch.h"
 #include "launch/planner.h"
 #include "plan/fabric/fabric.h"
 
@@ -11,8 +12,7 @@ enum {
     BRIEF_WAIT_MILLISECONDS = 200, /* a claim of cores or GPUs is not worth a longer one */
 };
 
-/* Says yes for every step that placement could have claim cores or GPUs, and for few others. */
-static bool may_claim_cores(const struct libbind_policy *policy, const struct libbind_step *step)
+bool may_claim_cores(const struct libbind_policy *policy, const struct libbind_step *step)
 {
     if (policy->layout == LAYOUT_OFF || policy->layout == LAYOUT_SAFE)
         return false;

@@ -4,6 +4,8 @@ libbind_sources += files(
   'ledger-plan.c',
   'messages.c',
   'mpirun.c',
+  'own-state.c',
   'planner.c',
   'record.c',
+  'self.c',
 )

@@ -52,6 +52,8 @@ int runtimes_check(struct libbind_plan *plan, struct libbind_error **error)
 
 void runtimes_variables(const struct libbind_plan *plan, unsigned task, struct variables *variables)
 {
+    if (plan->step->preload)
+        variables_prepend(variables, "LD_PRELOAD", plan->step->preload);
     for (size_t i = 0; i < count_runtimes(plan); i++) {
         if (runtimes[i]->variables)
             runtimes[i]->variables(plan, task, variables);

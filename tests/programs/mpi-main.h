@@ -3,6 +3,7 @@
 #pragma once
 
 #include <mpi.h>
+#include <stddef.h>
 
 void run(int rank, int ranks, char **arguments);
 

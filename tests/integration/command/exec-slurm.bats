@@ -87,6 +87,16 @@ setup() {
     assert_count 1 'Final list of enabled discovery components'
 }
 
+@test "the user's --mem-bind is kept" {
+    run in_cluster srun -N1 -n1 --mem-bind=map_mem:0 bind-policy exec -- bind-policy show
+    assert_count 1 ' mem=bind nodes=0'
+}
+
+@test "the claim of the step that a launcher runs in is not another's" {
+    in_cluster srun -w n1 -n1 --bind-policy=endpoints=40 sh -c \
+        'bind-policy exec -n 2 -r 1 --name inner endpoints=20 -- true; exit'
+}
+
 @test "plan and exec keep clear of another step's claim" {
     in_cluster srun -w n1 -O -n1 --bind-policy=endpoints=30 sh -c \
         'touch holding; until [ -e finished ]; do sleep 0.1; done' 3>&- &

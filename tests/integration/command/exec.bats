@@ -222,6 +222,98 @@ END
     assert_equal "$(divide SLURM_STEP_GPUS=2,3 CUDA_VISIBLE_DEVICES=2,3 SLURMD_TRES_BIND=gpu:single:1)" '2,3 2,3'
 }
 
+# gpu_lists VARIABLE...: the list that each of two tasks gets under gpu=split. RANK in a variable
+# stands for the task's number. The machine is an imagined one, so only its CPU 0 is used.
+gpu_lists() {
+    local rank
+    for rank in 0 1; do
+        env "HWLOC_XMLFILE=$BUILD_DIR/tests/fixtures/small-gpu.xml" "${@/=RANK/=$rank}" \
+            bind-policy exec --cpus 0 gpu=split -- sh -c 'echo "${CUDA_VISIBLE_DEVICES-unset}"'
+    done | xargs
+}
+
+@test "Flux's list of GPUs is the job's, and is divided; a user's is kept" {
+    flux=(FLUX_TASK_{LOCAL_ID,RANK}'=RANK' FLUX_JOB_{SIZE=2,NNODES=1})
+    assert_equal "$(gpu_lists "${flux[@]}" CUDA_VISIBLE_DEVICES=2,3)" '2 3'
+    assert_equal "$(gpu_lists "${flux[@]}" CUDA_VISIBLE_DEVICES=-1)" '-1 -1'
+    # Flux itself may run in a Slurm job.
+    assert_equal "$(gpu_lists "${flux[@]}" CUDA_VISIBLE_DEVICES=1,2 SLURM_JOB_ID=1 \
+        SLURM_STEP_GPUS=0,1,2,3)" '1 2'
+    run gpu_lists {LOCAL_,}RANK'=RANK' LOCAL_WORLD_SIZE=2 CUDA_VISIBLE_DEVICES=2,3
+    assert_equal "${lines[-1]}" '2,3 2,3'
+    refute_contains unset
+}
+
+@test "a task farm's launches keep apart, and a claim ends however its holder does" {
+    (($(hwloc-calc --number-of core all) > 1)) || skip 'this machine has one core'
+    export SLURMD_NODENAME=farm-$$
+    bind-policy exec threads=1 -- sh -c '"$@" > first; exec sleep 600' sh "${MASK[@]}" 3>&- &
+    wait_until test -s first
+    second=$(bind-policy exec threads=1 -- "${MASK[@]}")
+    from_example=$("$BUILD_DIR/examples/launch" threads=1 1 "${MASK[@]}")
+    kill -KILL "$!"
+    wait "$!" || true
+    [[ $second != "$(< first)" ]]
+    assert_equal "$from_example" "$second"
+    assert_equal "$(bind-policy exec threads=1 -- "${MASK[@]}")" "$(< first)"
+}
+
+@test "a claim that lands between two ranks does not change the second's plan" {
+    make_units 8
+    export SLURMD_NODENAME=between-$$
+    rank=(bind-policy exec --name run -n 4 fabric=psm2)
+    "${rank[@]}" -r 0 -- true
+    bind-policy exec endpoints=7 -- sh -c 'touch holding; exec sleep 600' 3>&- &
+    wait_until test -e holding
+    run "${rank[@]}" -r 1 -- printenv PSM2_MULTI_EP
+    later=$(bind-policy exec --name later -n 4 fabric=psm2 -r 1 -- printenv PSM2_MULTI_EP)
+    kill "$!"
+    assert_output ''
+    assert_equal "$later" 0
+}
+
+@test "the claim of the launch that a task runs in is not another's" {
+    make_units 8
+    export SLURMD_NODENAME=nested-$$
+    bind-policy exec endpoints=6 -- sh -c 'bind-policy exec endpoints=6 -- true; exit'
+    bind-policy exec endpoints=6 -- sh -c 'touch holding; exec sleep 600' 3>&- &
+    wait_until test -e holding
+    run bind-policy exec endpoints=6 -- true
+    kill "$!"
+    assert_status 1
+}
+
+@test "workers that take any number take one each, and a new one takes a number that was given up" {
+    export SLURMD_NODENAME=any-$$
+    (($(nproc) > 1)) || skip 'this machine has one CPU'
+    for worker in 0 1; do
+        bind-policy exec -n 2 -r any -- sh -c '"$@" > "$0"; exec sleep 600' $worker "${MASK[@]}" 3>&- &
+        workers+=("$!")
+        wait_until test -s $worker
+    done
+    kill "${workers[1]}"
+    wait "${workers[1]}" || true
+    run bind-policy exec -n 2 -r any -- "${MASK[@]}"
+    kill "${workers[0]}"
+    assert_equal "$(cat 0 1)" "$(planned_masks 2)"
+    assert_output "$(< 1)"
+}
+
+@test "a ledger that others can write is not used, and a step that declares is told" {
+    make_units 8
+    export SLURMD_NODENAME=open-$$
+    mkdir -m 777 "/dev/shm/bind-policy-$EUID-$SLURMD_NODENAME"
+    run bind-policy exec endpoints=2 -- true
+    rmdir "/dev/shm/bind-policy-$EUID-$SLURMD_NODENAME"
+    assert_success
+    assert_contains "planned without other steps' claims"
+}
+
+@test "off takes back an outer launch's variables" {
+    run bind-policy exec threads=1 -- bind-policy exec off -- printenv OMP_NUM_THREADS LIBBIND_SET
+    assert_output ''
+}
+
 @test "off changes nothing" {
     run bind-policy exec -n 2 -r 1 off -- bind-policy show
     assert_success
