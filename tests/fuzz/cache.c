@@ -1,6 +1,7 @@
 /* The cache is a binary file of one build, so an input is a list of changes to a good one: a byte
- * that chooses the node, one that chooses a plan, then two bytes of offset and a value for each
- * change. The input is also tried as a whole file. */
+ * that chooses the node, one that chooses a part, then two bytes of offset and a value for each
+ * change. The input is also tried as a whole file. With its checksum mended a changed file promises
+ * only that its indexes are in bounds, so they are followed and nothing is planned. */
 #include "fuzz.h"
 
 #include "input/node/snapshot.h"
@@ -19,9 +20,10 @@ static void try_file(void *bytes, size_t size, unsigned choice)
 
     struct libbind_node *node = snapshot_decode(bytes, size, STAMP);
     if (node) {
-        /* As reading sysfs would leave it. */
-        node->contexts_known = true;
-        exercise_node(node, choice);
+        free(libbind_node_cpus(node, choice % (LIBBIND_PART_UNIT + 1), "0", NULL));
+        for (unsigned i = 0; i < node->gpu_count; i++)
+            node_distance(node, node->gpus[i].slot.cores, (struct span){0, 1});
+        REQUIRE(libbind_node_set_adapters(node, "*", NULL) == 0);
     }
     libbind_node_free(node);
 }

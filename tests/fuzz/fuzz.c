@@ -143,7 +143,7 @@ void exercise_node(const struct libbind_node *node, unsigned choice)
     };
     struct libbind_step *step = small_step(choice / COUNT_OF(policies));
 
-    REQUIRE(node_is_sound(node));
+    REQUIRE(node_is_in_bounds(node));
 
     struct libbind_plan *plan = checked_plan(node, policies[choice % COUNT_OF(policies)], step);
     if (plan) {

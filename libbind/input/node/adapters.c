@@ -49,7 +49,6 @@ int libbind_node_set_adapters(struct libbind_node *node, const char *names,
     }
     free(node->adapter_list);
     node->adapter_list = list;
-    node->adapters_listed = list != NULL;
     for (unsigned i = 0; i < node->adapter_count; i++)
         node->adapters[i].eligible = adapter_is_eligible(node, &node->adapters[i]);
     return 0;

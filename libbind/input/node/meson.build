@@ -1,5 +1,6 @@
 libbind_sources += files(
   'adapters.c',
+  'bounds.c',
   'cache.c',
   'convert.c',
   'cores.c',
@@ -14,7 +15,6 @@ libbind_sources += files(
   'node.c',
   'refresh.c',
   'snapshot.c',
-  'sound.c',
   'stamp.c',
   'synthetic.c',
   'sysfs.c',

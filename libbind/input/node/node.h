@@ -117,8 +117,7 @@ struct libbind_node {
     unsigned gpu_count;
     struct adapter *adapters;
     unsigned adapter_count;
-    bool adapters_listed; /* the site has said which are eligible */
-    char *adapter_list;   /* what it said, for adapters that appear later */
+    char *adapter_list; /* the site's list of those that are eligible, or NULL */
     struct unit *units;
     unsigned unit_count;
     bool contexts_known; /* false for a topology file, until the contexts are given */

@@ -1,6 +1,6 @@
 #include "input/node/snapshot.h"
 
-#include "input/node/hash.h"
+#include "base/hash.h"
 
 #include <stdlib.h>
 
@@ -44,8 +44,10 @@ static uint64_t total_size(const struct header *header)
 
 static uint64_t checksum_of(const void *bytes, size_t size, uint64_t stamp)
 {
-    return hash_bytes(hash_bytes(stamp, entry_sizes, sizeof entry_sizes),
-                      (const char *)bytes + sizeof(uint64_t), size - sizeof(uint64_t));
+    struct hash hash = hash_bytes(HASH_64, &stamp, sizeof stamp);
+
+    hash = hash_bytes(hash, entry_sizes, sizeof entry_sizes);
+    return hash_bytes(hash, (const char *)bytes + sizeof(uint64_t), size - sizeof(uint64_t)).value;
 }
 
 void snapshot_seal(void *bytes, size_t size, uint64_t stamp)
@@ -147,7 +149,7 @@ struct libbind_node *snapshot_decode(const void *bytes, size_t size, uint64_t st
 
     struct libbind_node *node = malloc(sizeof *node);
     if (node && copy_tables(node, &header, (const char *)bytes + sizeof header) &&
-        node_is_sound(node))
+        node_is_in_bounds(node))
         return node;
     libbind_node_free(node);
     return NULL;

@@ -19,5 +19,5 @@ struct libbind_node *snapshot_decode(const void *bytes, size_t size, uint64_t st
 /* Sets the checksum, which covers the stamp too. A fuzzer calls this to reach what lies behind. */
 void snapshot_seal(void *bytes, size_t size, uint64_t stamp);
 
-/* Says whether the tables keep every promise of node.h that an index or a loop relies on. */
-bool node_is_sound(const struct libbind_node *node);
+/* Says whether every index in the tables is inside its table, and every string ends. */
+bool node_is_in_bounds(const struct libbind_node *node);

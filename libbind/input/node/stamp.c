@@ -1,56 +1,57 @@
 #include "input/node/cache.h"
 
-#include "input/node/hash.h"
+#include "base/hash.h"
 #include "input/node/kfd.h"
 
 #include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static uint64_t hash_string(uint64_t hash, const char *string)
+/* The stamp is a sum of hashes, so the order in which facts are met does not matter. */
+static void add_name(const char *name, void *stamp)
 {
-    return string ? hash_bytes(hash, string, strlen(string)) : hash_word(hash, 0);
+    *(uint64_t *)stamp += hash_string(HASH_64, name).value;
 }
 
-/* Summed, so that the order of the names does not matter. */
-static void add_name(const char *name, void *sum)
+static void add_fact(const char *name, const void *value, size_t size, uint64_t *stamp)
 {
-    *(uint64_t *)sum += hash_string(0, name);
+    *stamp += hash_bytes(hash_string(HASH_64, name), value, size).value;
 }
 
-static uint64_t hash_identity(uint64_t hash, const char *path)
+static void add_file_identity(const char *path, uint64_t *stamp)
 {
     struct stat file;
 
     if (stat(path, &file) < 0)
-        return hash_word(hash, 0);
+        return;
 
     const uint64_t identity[] = {file.st_dev, file.st_ino, (uint64_t)file.st_size,
                                  (uint64_t)file.st_ctim.tv_sec, (uint64_t)file.st_ctim.tv_nsec};
-    return hash_bytes(hash, identity, sizeof identity);
+    add_fact("file", identity, sizeof identity, stamp);
 }
 
 /* hwloc tells only its interface's version, which many releases share. Its file tells the rest. */
-static int hash_library(struct dl_phdr_info *library, size_t size, void *hash)
+static int add_hwloc_file(struct dl_phdr_info *library, size_t size, void *stamp)
 {
     (void)size;
     if (!strstr(library->dlpi_name, "libhwloc."))
         return 0;
-    *(uint64_t *)hash = hash_identity(*(uint64_t *)hash, library->dlpi_name);
+    add_file_identity(library->dlpi_name, stamp);
     return 1;
 }
 
-static uint64_t hash_software(const struct source *source)
+static uint64_t stamp_of_software(const struct source *source)
 {
-    uint64_t hash = hash_string(hwloc_get_api_version(), LIBBIND_VERSION);
-    uint64_t variables = 0;
+    uint64_t stamp = hwloc_get_api_version();
 
-    dl_iterate_phdr(hash_library, &hash);
+    add_name(LIBBIND_VERSION, &stamp);
+    dl_iterate_phdr(add_hwloc_file, &stamp);
     for (char **variable = environ; variable && *variable; variable++)
         if (strncmp(*variable, "HWLOC_", strlen("HWLOC_")) == 0)
-            add_name(*variable, &variables);
-    hash = hash_word(hash, variables);
-    return source->xml ? hash_identity(hash, source->xml) : hash;
+            add_name(*variable, &stamp);
+    if (source->xml)
+        add_file_identity(source->xml, &stamp);
+    return stamp;
 }
 
 int cache_stamp(const struct source *source, uint64_t *stamp, struct libbind_error **error)
@@ -64,16 +65,19 @@ int cache_stamp(const struct source *source, uint64_t *stamp, struct libbind_err
                                               "/sys/class/drm", NVIDIA_GPUS};
     struct sysfs sysfs = {.root = source->root};
 
-    *stamp = hash_software(source);
+    *stamp = stamp_of_software(source);
     if (!source->root)
         return 0;
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        *stamp = hash_string(*stamp, sysfs_text(&sysfs, "%s", files[i]));
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        const char *text = sysfs_text(&sysfs, "%s", files[i]);
+
+        add_fact(files[i], text, text ? strlen(text) : 0, stamp);
+    }
     for (size_t i = 0; i < COUNT_OF(directories); i++) {
         uint64_t names = 0;
 
         sysfs_list(&sysfs, add_name, &names, "%s", directories[i]);
-        *stamp = hash_word(*stamp, names);
+        add_fact(directories[i], &names, sizeof names, stamp);
     }
     return sysfs_check(&sysfs, error);
 }

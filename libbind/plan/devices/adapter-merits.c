@@ -41,7 +41,7 @@ static enum flaw flaw_of(const struct libbind_node *node, const struct adapter *
 {
     if (!adapter->active)
         return FLAW_DOWN;
-    if (node->adapters_listed)
+    if (node->adapter_list)
         return adapter->eligible ? FLAW_NONE : FLAW_UNLISTED;
     if (standing(adapter) < standing(best))
         return adapter->ethernet ? FLAW_ETHERNET : FLAW_OTHER_FABRIC;

@@ -236,7 +236,7 @@ static void refuses_any_changed_byte(void **state)
     }
 }
 
-static void refuses_tables_that_contradict_themselves(void **state)
+static void refuses_an_index_past_its_table(void **state)
 {
     struct libbind_node *node = load(FIXTURE("odd-adapters"));
     const struct {
@@ -244,20 +244,17 @@ static void refuses_tables_that_contradict_themselves(void **state)
         unsigned value;
     } faults[] = {
         {&node->cpus[0].os, MAX_CPUS},
-        {&node->cpus[0].os, 1},
-        {&node->cpus[0].core, 1},
+        {&node->cpus[0].core, 8},
         {&node->cores[7].cpus.count, NONE},
-        {&node->cores[5].package, 0},
-        {&node->cores[5].domain, 0},
-        {&node->cores[0].l3, 1},
+        {&node->cores[5].package, 2},
+        {&node->cores[0].l3, 8},
         {&node->cores[0].memory, 2},
         {&node->domain_count, 1},
-        {&node->memories[1].os, 0},
+        {&node->memories[1].os, MAX_MEMORY_NODES},
         {&node->memories[1].cores.count, NONE},
         {&node->adapters[0].slot.cores.first, 5},
         {&node->adapters[0].slot.bridge_count, MAX_BRIDGES + 1},
         {&node->units[0].adapter, 5},
-        {&node->units[0].adapter, 1},
     };
 
     (void)state;
@@ -429,7 +426,7 @@ int main(void)
         scratch_test(reads_links_and_contexts_live),
         scratch_test(rebuilds_a_damaged_file),
         scratch_test(refuses_any_changed_byte),
-        scratch_test(refuses_tables_that_contradict_themselves),
+        scratch_test(refuses_an_index_past_its_table),
         scratch_test(trusts_nothing_that_others_can_write),
         scratch_test(follows_no_symbolic_link),
         scratch_test(shares_roots_and_trusts_no_users),

@@ -97,7 +97,7 @@ static struct libbind_node *checked(struct libbind_node *node, const struct libb
 {
     if (!node)
         fail_msg("%s", libbind_error_message(error));
-    assert_true(node_is_sound(node));
+    assert_true(node_is_in_bounds(node));
     return node;
 }
 

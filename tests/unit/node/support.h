@@ -20,7 +20,7 @@ unsigned open_descriptors(void);
 
 #define FIXTURE(name) FIXTURES_DIR "/" name ".xml"
 
-/* Each fails the test unless it gets a sound node. */
+/* Each fails the test unless it gets a node whose indexes are in bounds. */
 struct libbind_node *load(const char *topology);
 struct libbind_node *discover(const char *cache);
 

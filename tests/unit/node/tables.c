@@ -181,7 +181,7 @@ static void takes_the_sites_adapters(void **state)
     (void)state;
     assert_int_equal(libbind_node_set_adapters(node, " mlx5_0:1, mlx5_[23],,absent", NULL), 0);
     assert_int_equal(libbind_node_set_contexts(node, (unsigned[]){4}, 1, NULL), 0);
-    assert_true(node->adapters_listed);
+    assert_non_null(node->adapter_list);
     assert_adapters(node, "ib mlx5_0@0+4,ib mlx5_1@4+4 unlisted,ib mlx5_2@4+4 down,"
                           "ib mlx5_3@4+4 ethernet,opa hfi1_0@0+8 unlisted");
     libbind_node_free(node);
