@@ -106,12 +106,13 @@ void libbind_policy_free(struct libbind_policy *policy);
  * result. */
 struct libbind_node *libbind_node_discover(const char *cache, struct libbind_error **error);
 
-/* Describes any machine, from the path of an hwloc XML file or an hwloc synthetic description.
- * The caller frees the result. */
+/* Describes any machine, from an hwloc synthetic description or the path of an hwloc XML file,
+ * which may be gzipped; "-" is standard input. The caller frees the result. */
 struct libbind_node *libbind_node_load(const char *topology, struct libbind_error **error);
 
 /* Describes the machine of a loaded hwloc topology, which stays the caller's and is not needed
- * afterwards. The caller frees the result. */
+ * afterwards. If it is this machine, links and contexts are read too. It has GPUs and adapters only
+ * if hwloc was told to keep I/O devices. The caller frees the result. */
 struct libbind_node *libbind_node_from_hwloc(struct hwloc_topology *topology,
                                              struct libbind_error **error);
 

@@ -1,5 +1,6 @@
 hwloc = dependency('hwloc', version: '>= 2.2')
 numa = dependency('numa')
+zlib = dependency('zlib')
 
 public_include = include_directories('../include')
 private_include = include_directories('.')
@@ -22,14 +23,14 @@ libbind_internal = static_library(
     '-DLIBBIND_MUX_PATH="@0@"'.format(mux_path),
   ],
   include_directories: [public_include, private_include],
-  dependencies: [hwloc, numa],
+  dependencies: [hwloc, numa, zlib],
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
 libbind_internal_dep = declare_dependency(
   link_with: libbind_internal,
   include_directories: [public_include, private_include],
-  dependencies: [hwloc, numa],
+  dependencies: [hwloc, numa, zlib],
 )
 
 version_script = meson.current_source_dir() / 'libbind.map'
@@ -38,7 +39,7 @@ libbind_shared = shared_library(
   link_whole: libbind_internal,
   link_args: '-Wl,--version-script=' + version_script,
   link_depends: version_script,
-  dependencies: [hwloc, numa],
+  dependencies: [hwloc, numa, zlib],
   version: meson.project_version(),
   soversion: 0,
   install: true,
@@ -61,7 +62,7 @@ libbind_dep = declare_dependency(link_with: libbind_shared, include_directories:
 libbind_static_dep = declare_dependency(
   link_with: libbind_static,
   include_directories: public_include,
-  dependencies: [hwloc, numa],
+  dependencies: [hwloc, numa, zlib],
 )
 meson.override_dependency('libbind', libbind_dep)
 
@@ -71,6 +72,6 @@ import('pkgconfig').generate(
   name: 'libbind',
   filebase: 'libbind',
   # Requires.private would ask for hwloc's own private libraries, which its package does not bring.
-  libraries_private: ['-lhwloc', '-lnuma'],
+  libraries_private: ['-lhwloc', '-lnuma', '-lz'],
   description: 'CPU, memory, GPU, adapter and fabric context binding for the tasks of a job step',
 )

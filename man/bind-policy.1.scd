@@ -46,15 +46,17 @@ environment stands for the job's.
 	The CPUs for each task, as with srun.
 
 *--topology* _XML_|_TEXT_
-	Plan for another machine, given as a file from *lstopo* or as an hwloc
-	synthetic description.
+	Plan for another machine, given as a file from *lstopo*, which may be gzipped,
+	or as an hwloc synthetic description. *-* is standard input. Version 3 of the
+	XML needs hwloc 2.10. A synthetic level of over 2,048 objects needs its type
+	named and a count that divides into groups, such as core:4096.
 
 *--cpus* _LIST_
 	The step's CPUs, by OS number, such as 0-3,8. The step keeps every GPU.
 
 *--gpus* _LIST_
-	The step's GPUs, counting the node's from 0. Unlike srun's option it is not a
-	count: four GPUs are 0-3.
+	The step's GPUs, by number from 0, PCI address or UUID. Unlike srun's option it
+	is not a count: four GPUs are 0-3.
 
 *--adapters* _NAMES_
 	Use only these fabric adapters: names or shell patterns, separated by commas.

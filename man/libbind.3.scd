@@ -76,12 +76,14 @@ A _list_ is in the kernel's form, such as 0-3,8.
 	machine again. All are read; only the last is created and written.
 
 *libbind_node_load*(_topology_, _error_)
-	Describes any machine, from the path of an hwloc XML file or an hwloc synthetic
-	description.
+	Describes any machine, from an hwloc synthetic description or the path of an
+	hwloc XML file, which may be gzipped. "-" is standard input.
 
 *libbind_node_from_hwloc*(_topology_, _error_)
 	Describes the machine of an hwloc topology that the launcher has loaded, which
-	is not needed afterwards.
+	is not needed afterwards. If that is this machine, links and contexts are read
+	too. hwloc leaves out GPUs and adapters unless told otherwise with
+	*hwloc_topology_set_io_types_filter*(), and plans then say so.
 
 *libbind_node_set_contexts*(_node_, _contexts_, _units_, _error_)
 	Gives each Omni-Path unit's contexts, all free. 0 marks a unit that is down.
@@ -124,8 +126,9 @@ A _list_ is in the kernel's form, such as 0-3,8.
 
 	- *LIBBIND_STEP_CPUS*, *LIBBIND_STEP_MEMORY*: the lists of the step's CPUs and
 	  NUMA nodes, by OS number.
-	- *LIBBIND_STEP_GPUS*: the list of its GPUs, counting the node's from 0; empty
-	  for none.
+	- *LIBBIND_STEP_GPUS*: its GPUs, by number from 0, PCI address or UUID; empty for
+	  none. A variable such as *CUDA_VISIBLE_DEVICES* that lists just these is the
+	  launcher's, and *gpu=* divides it.
 	- *LIBBIND_STEP_NAME*: the same on all the step's nodes, and unlike any other
 	  step's. The fabric key is made from it; without a name the step gets none of
 	  its own.

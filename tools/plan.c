@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -26,9 +27,9 @@ enum {
 static const struct command_option options[] = {
     [TASKS] = {"ntasks", 'n', "N", "tasks on the node (default 1)"},
     [CPUS_PER_TASK] = {"cpus-per-task", 'c', "N", "CPUs for each task, as srun -c"},
-    [TOPOLOGY] = {"topology", 0, "XML|TEXT", "another machine: hwloc XML or synthetic text"},
+    [TOPOLOGY] = {"topology", 0, "XML|TEXT", "another machine: hwloc XML, - or synthetic text"},
     [CPUS] = {"cpus", 0, "LIST", "the step's CPUs, by OS number"},
-    [GPUS] = {"gpus", 0, "LIST", "the step's GPUs, counting from 0"},
+    [GPUS] = {"gpus", 0, "LIST", "the step's GPUs: numbers, addresses or UUIDs"},
     [ADAPTERS] = {"adapters", 0, "NAMES", "the only fabric adapters to use"},
     [CONTEXTS] = {"contexts", 0, "N[,N...]", "each Omni-Path unit's contexts; 0 if it is down"},
     [STATE] = STATE_OPTION,
@@ -91,6 +92,17 @@ static int describe_node(const char *const *values, struct libbind_node **node)
     return values[CONTEXTS] ? set_contexts(*node, values[CONTEXTS]) : STATUS_OK;
 }
 
+static bool is_topology_file(const char *path, const char *topology)
+{
+    struct stat output;
+    struct stat input;
+
+    return topology && stat(path, &output) == 0 && S_ISREG(output.st_mode) &&
+           (strcmp(topology, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(topology, &input)) ==
+               0 &&
+           input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+}
+
 static int write_svg(const struct libbind_plan *plan, const char *path)
 {
     struct libbind_error *error = NULL;
@@ -134,6 +146,11 @@ static int run(const struct arguments *arguments)
     const char *const *values = arguments->values;
     struct libbind_step *step = NULL;
     struct libbind_node *node = NULL;
+    const char *topology = values[TOPOLOGY] ? values[TOPOLOGY] : getenv("HWLOC_XMLFILE");
+    if (values[SVG] && is_topology_file(values[SVG], topology))
+        return report(STATUS_INVALID, "--svg would overwrite the topology '%s'; name another file",
+                      values[SVG]);
+
     int status = describe_step(values, &step);
     if (status == STATUS_OK)
         status = describe_node(values, &node);

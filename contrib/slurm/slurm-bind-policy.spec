@@ -16,6 +16,7 @@ BuildRequires:  pkgconfig(hwloc) >= 2.2
 BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libfabric)
 BuildRequires:  pkgconfig(numa)
+BuildRequires:  pkgconfig(zlib)
 BuildRequires:  scdoc
 BuildRequires:  slurm-devel
 

@@ -262,8 +262,6 @@ int task_lists_store(struct task_lists *lists, unsigned tasks, unsigned task, co
 {
     struct span list = {lists->count, set_count(set)};
 
-    if (task >= tasks)
-        return fail(error, LIBBIND_ERROR_INVALID, "the step has no task %u", task);
     if (make_room(lists, tasks, list.count, error) < 0)
         return -1;
     unsigned *numbers = lists->numbers + list.first;
@@ -286,6 +284,15 @@ void task_lists_clear(struct task_lists *lists)
     free(lists->numbers);
 }
 
+/* A list that is not `given` takes back an earlier one, and is otherwise as if never mentioned. */
+static int set_task_list(const struct libbind_step *step, struct task_lists *lists, unsigned task,
+                         const struct set *set, bool given, struct libbind_error **error)
+{
+    if (task >= step->tasks)
+        return fail(error, LIBBIND_ERROR_INVALID, "the step has no task %u", task);
+    return given || lists->spans ? task_lists_store(lists, step->tasks, task, set, error) : 0;
+}
+
 int libbind_step_set_task_mask(struct libbind_step *step, unsigned task, const void *mask,
                                size_t size, struct libbind_error **error)
 {
@@ -300,7 +307,7 @@ int libbind_step_set_task_mask(struct libbind_step *step, unsigned task, const v
     }
     if (mask)
         memcpy(&set, mask, size < sizeof set ? size : sizeof set);
-    return task_lists_store(&step->task_cpus, step->tasks, task, &set, error);
+    return set_task_list(step, &step->task_cpus, task, &set, mask, error);
 }
 
 int libbind_step_set_task_cpus(struct libbind_step *step, unsigned task, const char *cpus,
@@ -311,7 +318,7 @@ int libbind_step_set_task_cpus(struct libbind_step *step, unsigned task, const c
     if (!step)
         return fail_null(error, __func__, "a step");
     if (set_parse(&set, cpus ? cpus : "", MAX_CPUS, "a task's binding", error) < 0 ||
-        task_lists_store(&step->task_cpus, step->tasks, task, &set, error) < 0)
+        set_task_list(step, &step->task_cpus, task, &set, cpus, error) < 0)
         return -1;
     step->keep_cpus |= cpus != NULL;
     step->named_cpus |= cpus != NULL;
@@ -325,18 +332,17 @@ int libbind_step_set_task_gpus(struct libbind_step *step, unsigned task, const c
 
     if (!step)
         return fail_null(error, __func__, "a step");
-    if (!gpus && !step->listed_gpus.spans)
-        return 0;
     if (parse_gpus(step, gpus ? gpus : "", &set, "a task's binding", error) < 0 ||
-        task_lists_store(&step->listed_gpus, step->tasks, task, &set, error) < 0)
+        set_task_list(step, &step->listed_gpus, task, &set, gpus, error) < 0)
         return -1;
-    step->keep_gpus = true;
+    step->keep_gpus |= gpus != NULL;
     return 0;
 }
 
 void libbind_step_set_claims(struct libbind_step *step, const struct libbind_claims *claims)
 {
-    step->claims = claims;
+    if (step)
+        step->claims = claims;
 }
 
 void libbind_step_free(struct libbind_step *step)

@@ -2,6 +2,7 @@
  * goes on to hwloc, since they exist to keep it from aborting, and then to the planner. */
 #include "fuzz.h"
 
+#include "base/set.h"
 #include "input/node/convert.h"
 #include "input/node/source.h"
 
@@ -39,7 +40,7 @@ static void try_xml(const uint8_t *data, size_t size)
     close(file);
 }
 
-/* hwloc takes seconds to build thousands of CPUs. */
+/* hwloc takes seconds to build thousands of CPUs. Still more are past the limit, and quick. */
 static bool may_be_large(const char *description)
 {
     double product = 1;
@@ -49,7 +50,7 @@ static bool may_be_large(const char *description)
 
         product *= number && *at != ',' && *at != '*' ? (double)number : 1;
     }
-    return product > 4 * MOST_PLANNED_CPUS;
+    return product > 4 * MOST_PLANNED_CPUS && product <= MAX_CPUS;
 }
 
 /* Not through libbind_node_load(), which would take some descriptions for paths and open them. */
@@ -60,7 +61,7 @@ static void try_synthetic(const uint8_t *data, size_t size)
     char *description = strndup((const char *)data, size);
 
     REQUIRE(description);
-    if (may_be_large(description) && synthetic_check(description, NULL) == 0) {
+    if (may_be_large(description)) {
         free(description);
         return;
     }

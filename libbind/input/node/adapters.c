@@ -35,6 +35,8 @@ int libbind_node_set_adapters(struct libbind_node *node, const char *names,
     static const char separators[] = ", \t\n";
     char *list = NULL;
 
+    if (!node)
+        return fail_null(error, __func__, "a node");
     if (names) {
         char *end = list = calloc(strlen(names) + 2, 1);
 

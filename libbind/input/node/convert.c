@@ -88,18 +88,33 @@ struct libbind_node *convert(struct conversion *conversion)
     return conversion->node;
 }
 
+static bool keeps(hwloc_topology_t topology, hwloc_obj_type_t type)
+{
+    enum hwloc_type_filter_e filter;
+
+    return hwloc_topology_get_type_filter(topology, type, &filter) == 0 &&
+           filter != HWLOC_TYPE_FILTER_KEEP_NONE;
+}
+
 struct libbind_node *libbind_node_from_hwloc(struct hwloc_topology *topology,
                                              struct libbind_error **error)
 {
-    struct sysfs sysfs = {.root = ""};
-
-    if (!topology || hwloc_topology_abi_check(topology) < 0) {
-        fail(error, LIBBIND_ERROR_INVALID, "the topology is missing, or another hwloc made it");
+    if (!topology) {
+        fail_null(error, __func__, "a topology");
         return NULL;
     }
-    return convert(&(struct conversion){
-        .topology = topology,
-        .sysfs = hwloc_topology_is_thissystem(topology) ? &sysfs : NULL,
-        .error = error,
-    });
+    if (hwloc_topology_abi_check(topology) < 0) {
+        fail(error, LIBBIND_ERROR_INVALID, "another release of hwloc made the topology");
+        return NULL;
+    }
+
+    struct sysfs sysfs = {.root = ""};
+    bool here = hwloc_topology_is_thissystem(topology);
+    struct libbind_node *node = convert(
+        &(struct conversion){.topology = topology, .sysfs = here ? &sysfs : NULL, .error = error});
+
+    if (node)
+        node->devices_filtered =
+            !keeps(topology, HWLOC_OBJ_PCI_DEVICE) || !keeps(topology, HWLOC_OBJ_OS_DEVICE);
+    return here ? node_make_live(node, error) : node;
 }

@@ -83,11 +83,5 @@ struct libbind_node *libbind_node_discover(const char *cache, struct libbind_err
     struct libbind_node *node =
         cache ? recall_or_discover(&source, cache, error) : discover(&source, NULL, error);
 
-    if (!node)
-        return NULL;
-    node->live = true;
-    if (node_refresh(node, error) == 0)
-        return node;
-    libbind_node_free(node);
-    return NULL;
+    return node_make_live(node, error);
 }

@@ -12,16 +12,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
     PIPE_PATIENCE_MS = 5000,
     FIRST_CAPACITY = 64 << 10,
+    GZIP_FORMAT = 16, /* what zlib wants added to the window's size */
 };
+
+#define STANDARD_INPUT "-"
 
 struct input {
     const char *path;
     int fd;
-    int64_t deadline;
+    int64_t deadline; /* 0 for none */
     char *data;
     size_t length;
     size_t capacity;
@@ -33,6 +37,12 @@ static int unreadable(const char *path, struct libbind_error **error)
         return fail_system(error, "cannot read the topology '%s'", path);
     return fail(error, LIBBIND_ERROR_INVALID, "cannot read the topology '%s': %s", path,
                 strerror(errno));
+}
+
+static int too_large(const char *path, struct libbind_error **error)
+{
+    return fail(error, LIBBIND_ERROR_INVALID, "the topology '%s' is past the limit of %d MiB", path,
+                MAX_TOPOLOGY_BYTES >> 20);
 }
 
 /* The buffer stops at one byte past the limit, and a NUL. */
@@ -58,7 +68,9 @@ static int read_to_end(struct input *input, struct libbind_error **error)
             return fail_memory(error);
 
         int64_t left = input->deadline - milliseconds_now();
-        int ready = poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, left > 0 ? (int)left : 0);
+        int patience = left > 0 ? (int)left : 0;
+        int ready =
+            poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, input->deadline ? patience : -1);
 
         if (ready == 0)
             return fail(error, LIBBIND_ERROR_INVALID,
@@ -78,21 +90,61 @@ static int read_to_end(struct input *input, struct libbind_error **error)
         else if (errno != EINTR && errno != EAGAIN)
             return unreadable(input->path, error);
     }
-    return fail(error, LIBBIND_ERROR_INVALID, "the topology '%s' is past the limit of %d MiB",
-                input->path, MAX_TOPOLOGY_BYTES >> 20);
+    return too_large(input->path, error);
+}
+
+static bool is_gzipped(const struct input *input)
+{
+    return input->length >= 2 && memcmp(input->data, "\x1f\x8b", 2) == 0;
+}
+
+/* Replaces gzipped data with its text. */
+static int unzip(struct input *input, struct libbind_error **error)
+{
+    char *text = malloc(MAX_TOPOLOGY_BYTES + 1);
+    z_stream stream = {.next_in = (Bytef *)input->data,
+                       .avail_in = (uInt)input->length,
+                       .next_out = (Bytef *)text,
+                       .avail_out = MAX_TOPOLOGY_BYTES + 1};
+
+    if (!text)
+        return fail_memory(error);
+
+    int status = inflateInit2(&stream, MAX_WBITS + GZIP_FORMAT);
+    if (status == Z_OK)
+        status = inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+    free(input->data);
+    input->data = text;
+    input->length = stream.total_out;
+    if (status == Z_MEM_ERROR)
+        return fail_memory(error);
+    if (input->length > MAX_TOPOLOGY_BYTES)
+        return too_large(input->path, error);
+    if (status != Z_STREAM_END)
+        return fail(error, LIBBIND_ERROR_INVALID, "the gzipped topology '%s' is damaged or cut off",
+                    input->path);
+    text[input->length] = '\0';
+    return 0;
 }
 
 char *read_topology_file(const char *path, int patience, size_t *length,
                          struct libbind_error **error)
 {
-    struct input input = {.path = path, .deadline = milliseconds_now() + patience};
+    struct input input = {.path = path};
 
-    input.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    /* Standard input may come from a command that waits for a password or in a queue. */
+    if (strcmp(path, STANDARD_INPUT) == 0) {
+        input.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else {
+        input.deadline = milliseconds_now() + patience;
+        input.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    }
     if (input.fd < 0) {
         unreadable(path, error);
         return NULL;
     }
-    if (read_to_end(&input, error) < 0) {
+    if (read_to_end(&input, error) < 0 || (is_gzipped(&input) && unzip(&input, error) < 0)) {
         free(input.data);
         input.data = NULL;
     }
@@ -105,15 +157,8 @@ int load_xml(hwloc_topology_t topology, const char *path, struct libbind_error *
 {
     size_t length;
     char *text = read_topology_file(path, PIPE_PATIENCE_MS, &length, error);
-    const char *root = text ? xml_check(text, length, path, error) : NULL;
-    int result = root ? 0 : -1;
+    int result = text ? xml_load(topology, text, length, path, error) : -1;
 
-    if (root && (hwloc_topology_set_xmlbuffer(topology, root, (int)strlen(root) + 1) < 0 ||
-                 hwloc_topology_load(topology) < 0))
-        result = fail(error, LIBBIND_ERROR_INVALID,
-                      "hwloc refuses the topology '%s'. To see why, run: HWLOC_XML_VERBOSE=1 "
-                      "lstopo -i FILE",
-                      path);
     free(text);
     return result;
 }
@@ -132,7 +177,7 @@ struct libbind_node *libbind_node_load(const char *topology, struct libbind_erro
     struct conversion conversion = {.error = error};
 
     if (!topology) {
-        fail(error, LIBBIND_ERROR_INVALID, "libbind_node_load() needs a topology");
+        fail_null(error, __func__, "a topology");
         return NULL;
     }
     if (topology_new(&conversion.topology, 0, error) < 0)

@@ -120,13 +120,18 @@ struct libbind_node {
     char *adapter_list; /* the site's list of those that are eligible, or NULL */
     struct unit *units;
     unsigned unit_count;
-    bool contexts_known; /* false for a topology file, until the contexts are given */
-    bool live;           /* made by libbind_node_discover(), and no contexts were given since */
+    bool contexts_known;   /* false for a topology file, until the contexts are given */
+    bool live;             /* it is this machine, and no contexts were given */
+    bool devices_filtered; /* the caller had hwloc leave out PCI or OS devices */
 };
 
 /* Reads link states, units and free contexts again from sysfs. Does nothing unless `live`.
  * Adapters and units keep their indexes, but the two tables may grow and move. */
 int node_refresh(struct libbind_node *node, struct libbind_error **error);
+
+/* Marks a new node, or NULL, as this machine and refreshes it. If that fails, it frees the node and
+ * returns NULL. */
+struct libbind_node *node_make_live(struct libbind_node *node, struct libbind_error **error);
 
 /* Returns how far apart two runs of cores are, for comparing only: 0 where they meet, and more for
  * another domain, another package, and greater NUMA distance. */

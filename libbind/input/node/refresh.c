@@ -181,3 +181,14 @@ int node_refresh(struct libbind_node *node, struct libbind_error **error)
         return refresh_units(node, "", unit_path, error);
     return root ? refresh_units(node, root, OPENFABRICS UNIT_PREFIX "0", error) : 0;
 }
+
+struct libbind_node *node_make_live(struct libbind_node *node, struct libbind_error **error)
+{
+    if (!node)
+        return NULL;
+    node->live = true;
+    if (node_refresh(node, error) == 0)
+        return node;
+    libbind_node_free(node);
+    return NULL;
+}

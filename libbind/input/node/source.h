@@ -19,10 +19,8 @@ int load_xml(hwloc_topology_t topology, const char *path, struct libbind_error *
 int load_synthetic(hwloc_topology_t topology, const char *description,
                    struct libbind_error **error);
 
-/* Refuses a description that is past a limit, or that hwloc would abort on. */
-int synthetic_check(const char *description, struct libbind_error **error);
-
-/* Returns a file's bytes with a NUL after them, for the caller to free. A pipe has `patience`
- * milliseconds in which to end. */
+/* Returns a file's bytes, unzipped if need be and with a NUL after them, for the caller to free. A
+ * pipe has `patience` milliseconds in which to end. "-" is standard input, which may take any time.
+ */
 char *read_topology_file(const char *path, int patience, size_t *length,
                          struct libbind_error **error);

@@ -10,6 +10,8 @@
 
 enum {
     MAX_LEVELS = 16,
+    WIDE_LEVEL = 256,
+    MAX_SIBLINGS = 2048,
     QUOTED_BYTES = 200,
 };
 
@@ -19,6 +21,8 @@ struct survey {
     unsigned long width; /* the objects of the latest level */
     unsigned long memories;
     unsigned levels;
+    struct text grouped; /* the description up to `copied`, with its wide levels in groups */
+    const char *copied;
     struct libbind_error **error;
 };
 
@@ -125,10 +129,29 @@ static int take_attached(struct survey *survey)
     return add_memories(survey);
 }
 
+/* hwloc compares each object that it adds with all its siblings, which for "core:8192" takes
+ * minutes. "group:64 core:128" is the same machine to us. Returns the siblings that are left. */
+static unsigned long split_level(struct survey *survey, const char *level, const char *end,
+                                 unsigned long count)
+{
+    unsigned long groups = 1;
+
+    for (unsigned long divisor = 2; divisor * divisor <= count; divisor++)
+        groups = count % divisor == 0 ? divisor : groups;
+    /* A description names the types of all its levels or of none. */
+    if (count <= WIDE_LEVEL || groups == 1 || level == survey->at)
+        return count;
+    text_add(&survey->grouped, "%.*s group:%lu %.*s%lu", (int)(level - survey->copied),
+             survey->copied, groups, (int)(survey->at - level), level, count / groups);
+    survey->copied = end;
+    return count / groups;
+}
+
 /* Moves past "core:8", or a bare count, and its attributes. */
 static int take_level(struct survey *survey)
 {
     hwloc_obj_type_t type = HWLOC_OBJ_PU;
+    const char *level = survey->at;
     char *end;
 
     if (!isdigit((unsigned char)*survey->at)) {
@@ -147,27 +170,33 @@ static int take_level(struct survey *survey)
         return past_limit(survey, MAX_CPUS, "CPUs");
     if (++survey->levels > MAX_LEVELS)
         return past_limit(survey, MAX_LEVELS, "levels");
+    if (split_level(survey, level, end, count) > MAX_SIBLINGS)
+        return past_limit(survey, MAX_SIBLINGS,
+                          "objects in a level that cannot be grouped. Name each level's type and "
+                          "give a round count, as in 'core:4096 pu:1'");
     survey->at = end;
     if (type == HWLOC_OBJ_NUMANODE && add_memories(survey) < 0)
         return -1;
     return take_attributes(survey, type);
 }
 
-int synthetic_check(const char *description, struct libbind_error **error)
+static int take_levels(struct survey *survey)
 {
-    struct survey survey = {description, description, .width = 1, .error = error};
-
-    if (take_attributes(&survey, HWLOC_OBJ_MACHINE) < 0)
+    if (take_attributes(survey, HWLOC_OBJ_MACHINE) < 0)
         return -1;
-    while (*(survey.at += strspn(survey.at, " ")))
-        if ((*survey.at == '[' ? take_attached : take_level)(&survey) < 0)
+    while (*(survey->at += strspn(survey->at, " ")))
+        if ((*survey->at == '[' ? take_attached : take_level)(survey) < 0)
             return -1;
-    return survey.levels ? 0 : refuse(&survey, "has no levels");
+    if (!survey->levels)
+        return refuse(survey, "has no levels");
+    text_add(&survey->grouped, "%s", survey->copied);
+    return survey->grouped.failed ? fail_memory(survey->error) : 0;
 }
 
 int load_synthetic(hwloc_topology_t topology, const char *description, struct libbind_error **error)
 {
     char *spaced = strdup(description);
+    struct survey survey = {spaced, spaced, .width = 1, .copied = spaced, .error = error};
 
     if (!spaced)
         return fail_memory(error);
@@ -175,11 +204,12 @@ int load_synthetic(hwloc_topology_t topology, const char *description, struct li
         if (isspace((unsigned char)*at))
             *at = ' ';
 
-    int result = synthetic_check(spaced, error);
-    if (result == 0 &&
-        (hwloc_topology_set_synthetic(topology, spaced) < 0 || hwloc_topology_load(topology) < 0))
-        result = refuse(&(struct survey){.description = spaced, .error = error},
-                        "does not end with pu, repeats a level or has an unknown attribute");
+    int result = take_levels(&survey);
+    if (result == 0 && (hwloc_topology_set_synthetic(topology, text_string(&survey.grouped)) < 0 ||
+                        hwloc_topology_load(topology) < 0))
+        result =
+            refuse(&survey, "does not end with pu, repeats a level or has an unknown attribute");
+    text_clear(&survey.grouped);
     free(spaced);
     return result;
 }

@@ -108,6 +108,8 @@ static int check_contexts(const struct libbind_node *node, const unsigned *conte
 int libbind_node_set_contexts(struct libbind_node *node, const unsigned *contexts, unsigned units,
                               struct libbind_error **error)
 {
+    if (!node || (units && !contexts))
+        return fail_null(error, __func__, "a node and its contexts");
     if (check_contexts(node, contexts, units, error) < 0)
         return -1;
     while (node->unit_count < units)
@@ -127,7 +129,7 @@ int libbind_node_set_contexts(struct libbind_node *node, const unsigned *context
 unsigned libbind_node_unit(const struct libbind_node *node, unsigned unit,
                            enum libbind_unit_field field)
 {
-    if (unit >= node->unit_count)
+    if (unit >= libbind_node_count(node, LIBBIND_PART_UNIT))
         return 0;
     switch (field) {
     case LIBBIND_UNIT_ACTIVE:

@@ -4,7 +4,6 @@
 #include "base/set.h"
 #include "input/node/tags.h"
 
-#include <hwloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +12,7 @@
 enum {
     MAX_DEPTH = 64, /* hwloc recurses */
     MASK_WORD_BITS = 32,
+    NEWEST_VERSION = 3, /* which hwloc reads from 2.10 on */
 };
 
 /* An element that is open. */
@@ -52,6 +52,14 @@ static int past_limit(const struct check *check, bool cpus)
     return fail(check->error, LIBBIND_ERROR_INVALID,
                 "the topology '%s' is past the limit of %d %s, numbered from 0", check->name,
                 cpus ? MAX_CPUS : MAX_MEMORY_NODES, cpus ? "CPUs" : "NUMA nodes");
+}
+
+static int too_new(const struct check *check)
+{
+    return fail(check->error, LIBBIND_ERROR_INVALID,
+                "the topology '%s' is in version %u of hwloc's XML, which this hwloc does not "
+                "read. Save it with: lstopo --export-xml-flags v2 --of xml FILE",
+                check->name, check->version);
 }
 
 /* Parses an attribute such as "0x000000ff,,0x00000001", which is 32 bits between commas. */
@@ -218,11 +226,8 @@ static int check_root(struct check *check)
     check->version = version.start ? piece_number(version) : 1;
     if (check->version == NONE)
         return damaged(check, "the version is not a number");
-    if (check->version > hwloc_get_api_version() >> 16)
-        return fail(check->error, LIBBIND_ERROR_INVALID,
-                    "the topology '%s' is in version %u of hwloc's XML, which is newer than this "
-                    "hwloc. Save it with: lstopo --export-xml-flags v2 --of xml FILE",
-                    check->name, check->version);
+    if (check->version > NEWEST_VERSION)
+        return too_new(check);
     memset(&check->levels[0].cpus, 0xff, sizeof check->levels[0].cpus);
     return 0;
 }
@@ -298,32 +303,45 @@ static int check_tags(struct check *check, char *at, const char **root)
     return check_contents(check);
 }
 
-const char *xml_check(char *text, size_t length, const char *name, struct libbind_error **error)
+/* hwloc needs nothing before the root element, and must not expand entities. */
+static int check_and_load(struct check *check, hwloc_topology_t topology, char *text)
+{
+    const char *root = text;
+
+    if (check_tags(check, text, &root) < 0)
+        return -1;
+    if (hwloc_topology_set_xmlbuffer(topology, root, (int)strlen(root) + 1) == 0 &&
+        hwloc_topology_load(topology) == 0)
+        return 0;
+    if (check->version == NEWEST_VERSION)
+        return too_new(check);
+    return fail(check->error, LIBBIND_ERROR_INVALID,
+                "hwloc refuses the topology '%s'. To see why, run: HWLOC_XML_VERBOSE=1 "
+                "lstopo -i FILE",
+                check->name);
+}
+
+int xml_load(hwloc_topology_t topology, char *text, size_t length, const char *name,
+             struct libbind_error **error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     size_t start = strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
-    const char *root = NULL;
 
     start += strspn(text + start, XML_BLANKS);
-    if (start == length) {
-        fail(error, LIBBIND_ERROR_INVALID, "the topology '%s' is empty. " SAVE_ONE, name);
-        return NULL;
-    }
-    if (text[start] != '<') {
-        fail(error, LIBBIND_ERROR_INVALID, "'%s' is not XML, so not a topology. " SAVE_ONE, name);
-        return NULL;
-    }
+    if (start == length)
+        return fail(error, LIBBIND_ERROR_INVALID, "the topology '%s' is empty. " SAVE_ONE, name);
+    if (text[start] != '<')
+        return fail(error, LIBBIND_ERROR_INVALID, "'%s' is not XML, so not a topology. " SAVE_ONE,
+                    name);
 
     struct check *check = calloc(1, sizeof *check);
-    if (!check) {
-        fail_memory(error);
-        return NULL;
-    }
+    if (!check)
+        return fail_memory(error);
     check->text = text;
     check->name = name;
     check->error = error;
-    if (check_tags(check, text + start, &root) < 0)
-        root = NULL;
+
+    int result = check_and_load(check, topology, text + start);
     free(check);
-    return root;
+    return result;
 }

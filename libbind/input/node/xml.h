@@ -2,9 +2,10 @@
  * wrong. So the text is checked first. */
 #pragma once
 
+#include <hwloc.h>
 #include <libbind.h>
 
-/* Checks `length` bytes of text, which a NUL follows, and blanks its comments, at which hwloc would
- * stop reading. Returns the start of the root element: hwloc needs nothing before it, and must not
- * expand entities. A message quotes `name`. */
-const char *xml_check(char *text, size_t length, const char *name, struct libbind_error **error);
+/* Checks `length` bytes of text, which a NUL follows, and has hwloc load them. It blanks the text's
+ * comments, at which hwloc would stop reading. A message quotes `name`. */
+int xml_load(hwloc_topology_t topology, char *text, size_t length, const char *name,
+             struct libbind_error **error);

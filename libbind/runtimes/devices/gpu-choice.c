@@ -190,6 +190,17 @@ static void note_no_gpus(const struct chooser *chooser)
              gpus->node->gpu_count ? "step" : "node");
 }
 
+static void note_devices_filtered(const struct chooser *chooser)
+{
+    const struct libbind_policy *policy = chooser->policy;
+    bool needed = (policy->gpu != GPU_KEEP && policy->gpu != GPU_OFF) || policy->nic == NIC_PIN;
+
+    note_add(chooser->notes, needed ? LIBBIND_NOTE_WARNING : LIBBIND_NOTE_REASON,
+             LIBBIND_SCOPE_STEP, "devices-filtered",
+             "the launcher's hwloc topology leaves out I/O devices, so GPUs and adapters may be "
+             "missing; it can keep them with hwloc_topology_set_io_types_filter()");
+}
+
 /* Whether a mask leaves out a tile of some card that it names. */
 static bool mask_splits_card(const struct step_gpus *gpus, const char *mask, bool cards)
 {
@@ -266,7 +277,11 @@ int gpus_choose(const struct inputs *inputs, struct step_gpus *gpus, struct note
     gpus->node = inputs->node;
     gpus->mode = inputs->policy->gpu;
     gpus->per_task = inputs->policy->gpus_per_task;
-    if (gpus->mode == GPU_OFF || inputs->policy->layout == LAYOUT_OFF)
+    if (inputs->policy->layout == LAYOUT_OFF)
+        return 0;
+    if (gpus->node->devices_filtered)
+        note_devices_filtered(&chooser);
+    if (gpus->mode == GPU_OFF)
         return 0;
     if (gpus->node->gpu_count && list_given(&chooser, error) < 0)
         return -1;

@@ -168,3 +168,43 @@ print(os.wait4(os.spawnvp(os.P_NOWAIT, "sh", sys.argv[1:]), 0)[2].ru_maxrss)' \
         assert_contains 'give -n 4'
     done
 }
+
+@test "a topology may be gzipped, and may come on standard input" {
+    local xml=$BUILD_DIR/tests/fixtures/small-gpu.xml
+    expected=$(bind-policy plan -n 4 gpu=split --topology "$xml")
+    gzip < "$xml" > node.xml.gz
+    assert_equal "$(bind-policy plan -n 4 gpu=split --topology node.xml.gz)" "$expected"
+    assert_equal "$(bind-policy plan -n 4 gpu=split --topology - < "$xml")" "$expected"
+    assert_equal "$(gzip < "$xml" | bind-policy plan -n 4 gpu=split --topology -)" "$expected"
+    refused 2 "'-' is empty" plan --topology - < /dev/null
+    refused 2 "cannot read the topology '-'" plan --topology - < .
+    head -c -1 node.xml.gz > cut.xml.gz
+    refused 2 "'cut.xml.gz' is damaged or cut off" plan --topology cut.xml.gz
+    head -c 17M /dev/zero | gzip -1 > large.xml.gz
+    refused 2 'limit of 16 MiB' plan --topology large.xml.gz
+}
+
+@test "--svg never overwrites the topology" {
+    cp "$BUILD_DIR/tests/fixtures/small-gpu.xml" node.xml
+    ln -s node.xml link.svg
+    refused 2 "would overwrite the topology 'node.xml'" plan --topology node.xml --svg node.xml
+    refused 2 'would overwrite' plan --topology ./node.xml --svg link.svg
+    refused 2 'would overwrite' plan --topology - --svg link.svg < node.xml
+    HWLOC_XMLFILE=node.xml refused 2 'would overwrite' plan --svg node.xml
+    cmp node.xml "$BUILD_DIR/tests/fixtures/small-gpu.xml"
+}
+
+@test "one level may hold all the CPUs that a node can have" {
+    MACHINE='core:8192 pu:1' run field .cpus -n 2
+    assert_output '0-4095 4096-8191'
+}
+
+@test "version 3 of the XML is read if hwloc reads it, and otherwise explained" {
+    sed 's/version="2.0"/version="3.0"/' "$BUILD_DIR/tests/fixtures/hybrid.xml" > new.xml
+    if hwloc-calc --input new.xml all; then
+        MACHINE=new.xml run field .cpus cores=efficiency
+        assert_output 8-15
+    else
+        refused 2 'version 3' plan --topology new.xml
+    fi
+}

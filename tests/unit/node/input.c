@@ -72,16 +72,19 @@ static void names_what_is_wrong_with_a_file(void **state)
 static void notices_a_cut_anywhere(void **state)
 {
     char *whole = contents(FIXTURE("typed-cores"));
+    hwloc_topology_t topology;
 
     (void)state;
+    assert_int_equal(hwloc_topology_init(&topology), 0);
     for (size_t length = 1; length < strlen(whole) - 1; length++) {
         struct libbind_error *error = NULL;
         char *part = strndup(whole, length);
 
-        assert_null(xml_check(part, length, "file", &error));
+        assert_int_equal(xml_load(topology, part, length, "file", &error), -1);
         assert_error(error, LIBBIND_ERROR_INVALID, "is cut off");
         free(part);
     }
+    hwloc_topology_destroy(topology);
     free(whole);
 }
 
@@ -199,6 +202,8 @@ static void refuses_synthetic_descriptions(void **state)
         {"pack:600 [numa] [numa] pu:1", "limit of 1024 NUMA"},
         {"[numa(indexes=1024)] pu:1", "limit of 1024 NUMA"},
         {"1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1", "limit of 16 levels"},
+        {"core:8191 pu:1", "limit of 2048 objects in a level"},
+        {"2 4096 1", "limit of 2048 objects in a level"},
         {"pu:2(indexes=1,1)", "index twice"},
         {"pack:2(indexes=core) core:2 pu:1", "interleaves by type"},
         {"pu:2(indexes=1*65536:1*65536:1*65536:1*65536)", "interleaves more"},
@@ -240,6 +245,41 @@ static void takes_synthetic_descriptions(void **state)
     libbind_node_free(largest);
 }
 
+/* hwloc, given the description as it is, is the judge. */
+static void grouping_a_wide_level_changes_nothing(void **state)
+{
+    static const char *const descriptions[] = {
+        "core:300 pu:1",
+        "pu:0x120",
+        "pack:2 [numa] core:260 pu:2(indexes=core:pack)",
+        "pack:2 [numa]l3:258 core:1 pu:2(indexes=2*516:1*2)",
+        "numa:264(memory=1GB) pu:1",
+        "group:2 core:258 [numa] pu:1",
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(descriptions); i++) {
+        hwloc_topology_t topology;
+
+        assert_false(hwloc_topology_init(&topology) ||
+                     hwloc_topology_set_synthetic(topology, descriptions[i]) ||
+                     hwloc_topology_load(topology));
+
+        struct libbind_node *plain = libbind_node_from_hwloc(topology, NULL);
+        struct libbind_node *grouped = load(descriptions[i]);
+        assert_non_null(plain);
+        assert_int_equal(grouped->cpu_count, plain->cpu_count);
+        assert_int_equal(grouped->memory_count, plain->memory_count);
+        assert_memory_equal(grouped->cpus, plain->cpus, plain->cpu_count * sizeof *plain->cpus);
+        assert_memory_equal(grouped->cores, plain->cores, plain->core_count * sizeof *plain->cores);
+        assert_memory_equal(grouped->memories, plain->memories,
+                            plain->memory_count * sizeof *plain->memories);
+        libbind_node_free(grouped);
+        libbind_node_free(plain);
+        hwloc_topology_destroy(topology);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +291,7 @@ int main(void)
         scratch_test(reads_a_pipe_that_ends_and_no_other),
         scratch_test(refuses_synthetic_descriptions),
         scratch_test(takes_synthetic_descriptions),
+        scratch_test(grouping_a_wide_level_changes_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@ node_support = static_library(
 # Each program, and the functions that it stands between the library and.
 node_tests = {
   'cache': ['dl_iterate_phdr', 'hwloc_topology_init'],
+  'callers': [],
   'faults': ['calloc', 'free', 'malloc', 'open64', 'openat64', 'realloc', 'strdup', 'strndup'],
   'input': [],
   'live': [],
