@@ -212,9 +212,10 @@ open. It ends with the *FINDINGS*, each with the policy that cures it. A thread
 is busy if it ran for longer than it slept, so helper threads do not count.
 
 *-j*, *--job* _ID_
-	A Slurm job, or one step as in 12.0 or 12.batch. It starts one more step with
-	*srun --overlap*, which only the job's owner may do, and shows nodes that are
-	alike once. Each node needs *bind-policy* at the same path.
+	A Slurm job as squeue prints it, such as 12 or 12_3, or one step as in 12.0 or
+	12.batch. It starts one more step with *srun --overlap*, which only the job's
+	owner may do, and shows nodes that are alike once. Each node needs
+	*bind-policy* at the same path.
 
 *--here*
 	With *--job*, look at this node alone, and start no step.
@@ -287,18 +288,28 @@ docs/findings.md has the exact rules, and the keys of the JSON.
 
 # DOCTOR
 
-Checks this node and changes nothing. It prints the state of the ledger, with
-the CPUs and GPUs that steps have claimed; each
-Omni-Path unit's link, its total, free and promised contexts, and the steps that
-hold them; the versions of libpsm2 and libfabric, with the providers that work;
-and whether the plugin was built for the installed Slurm. A line that starts
-with *FAULT* says what to do, and makes the exit status 1.
+Checks this node and changes nothing. A line that starts with *FAULT* says what
+to do, and makes the exit status 1. It prints:
+
+- the plugin's line in plugstack.conf, or in a file that it includes. A wrong
+  argument is a fault, and so is a path that cannot work;
+- the state of the ledger, with the CPUs and GPUs that steps have claimed;
+- each Omni-Path unit's link, its total, free and promised contexts, and the
+  steps that hold them;
+- the versions of libpsm2 and libfabric, with the providers that work;
+- whether the plugin was built for the installed Slurm.
+
+*--plugstack* _FILE_
+	Slurm's plugstack.conf. By default it is beside *SLURM_CONF*, or in /etc/slurm.
+	Give it where slurm.conf sets *PlugStackConfig*, and on a configless node, which
+	has it in /run/slurm/conf.
 
 *--plugin* _FILE_
-	The plugin, if it is not where the build would install it.
+	The plugin. By default it is the one that plugstack.conf names, or else where
+	the build would install it.
 
 *--state* _DIR_
-	The plugin's directory for this node; see *FILES*.
+	The plugin's directory for this node, in place of plugstack.conf's; see *FILES*.
 
 # EXIT STATUS
 
@@ -320,6 +331,9 @@ cannot be run.
 
 *HFI_SYSFS_PATH*
 	The sysfs directory of Omni-Path unit 0, as for libpsm2.
+
+*SLURM_CONF*
+	The path of slurm.conf, beside which *doctor* looks for plugstack.conf.
 
 *SLURMD_NODENAME*
 	The node's name in Slurm. The default is the short host name.
@@ -358,6 +372,12 @@ See what a step really gets:
 
 ```
 $ srun -n 4 bind-policy show
+```
+
+See where OpenMP puts each thread:
+
+```
+$ OMP_PLACES=cores srun -n 2 -c 4 bind-policy show --threads
 ```
 
 Bind the ranks of an MPI launcher:

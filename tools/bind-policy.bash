@@ -41,7 +41,7 @@ _bind_policy() {
 
     help=$("$1" "${words[1]}" --help 2> /dev/null)
     case $prev in
-    --topology | --svg | --plugin) _filedir ;;
+    --topology | --svg | --plugin | --plugstack) _filedir ;;
     --state) _filedir -d ;;
     *)
         if [[ $prev == -* && $help =~ \ "$prev"(,\ --[a-z-]+)?\ [A-Z] ]]; then

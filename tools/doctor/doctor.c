@@ -19,18 +19,21 @@
 #define GUARD_NAME "ledger.lock"
 
 enum {
+    PLUGSTACK,
     STATE,
     PLUGIN,
 };
 
 static const struct command_option options[] = {
-    [STATE] = STATE_OPTION,
-    [PLUGIN] = {"plugin", 0, "FILE", "the plugin (default " PLUGIN_PATH ")"},
+    [PLUGSTACK] = {"plugstack", 0, "FILE", "plugstack.conf, if it is not beside slurm.conf"},
+    [STATE] = {"state", 0, "DIR", "this node's state directory, in place of plugstack.conf's"},
+    [PLUGIN] = {"plugin", 0, "FILE", "the plugin, in place of plugstack.conf's"},
 };
 
 static const struct syntax syntax = {
     .synopsis = "doctor [OPTION...]",
-    .summary = "Check this node's fabric contexts, libraries and plugin. Exit 1 on a fault.",
+    .summary =
+        "Check this node's settings, fabric contexts, libraries and plugin. Exit 1 on a fault.",
     .options = options,
     .count = COUNT(options),
 };
@@ -194,15 +197,17 @@ static int run(const struct arguments *arguments)
     if (!node)
         return report_error(error);
 
-    char *directory = state_directory(arguments->values[STATE]);
-    int status = directory ? STATUS_OK : report_no_memory();
-    if (directory && !check_fabric(node, directory))
-        status = STATUS_UNMET;
-    if (!check_plugin(arguments->values[PLUGIN]))
-        status = STATUS_UNMET;
+    const char *const *values = arguments->values;
+    struct plugstack site = {0};
+    bool well = check_plugstack(values[PLUGSTACK], &site);
+    char *directory = need(state_directory(values[STATE] ? values[STATE] : site.state));
+    well = check_fabric(node, directory) && well;
+    well = check_plugin(values[PLUGIN] ? values[PLUGIN] : site.plugin) && well;
     free(directory);
+    free(site.state);
+    free(site.plugin);
     libbind_node_free(node);
-    return status;
+    return well ? STATUS_OK : STATUS_UNMET;
 }
 
 int doctor_main(int argc, char **argv)

@@ -1,1 +1,1 @@
-doctor_sources = files('doctor.c', 'libraries.c', 'plugin.c')
+doctor_sources = files('doctor.c', 'libraries.c', 'plugin.c', 'plugstack.c')

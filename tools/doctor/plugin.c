@@ -77,7 +77,7 @@ bool check_plugin(const char *given)
     if (path)
         well = compare_releases(path);
     else if (given)
-        well = fault("there is no such file; give the path that plugstack.conf names");
+        well = fault("there is no such file; install it there, or mend the path");
     else
         advise("it is not installed there; --plugin names another place");
     free(path);

@@ -110,3 +110,42 @@ sys.exit(subprocess.call(sys.argv[2:]))' "$STATE/ledger-test" bind-policy doctor
     assert_status 1
     assert_contains 'install the plugin again'
 }
+
+# plugstack LINE...: they are in a file that plugstack.conf includes, as on Debian.
+plugstack() {
+    export SLURM_CONF=$BATS_TEST_TMPDIR/slurm.conf
+    printf '%s\n' "# optional $PLUGIN" 'optional other.so x' 'include *.d' > "${SLURM_CONF%/*}/plugstack.conf"
+    printf '%s\n' "$@" > "${SLURM_CONF%/*}/ours.d"
+    run "$RIGS/isolate" env SLURMD_NODENAME=n7 bind-policy doctor
+}
+
+@test "the plugin and its state are found through plugstack.conf" {
+    plugstack "optional $PLUGIN default=safe whole-node=auto record=$STATE/records state=$STATE mux=$MUX # why"
+    assert_success
+    assert_contains "ours.d:1: optional $PLUGIN default=safe"
+    assert_contains "ledger: $STATE/n7"
+    assert_contains "plugin: $PLUGIN"
+    plugstack
+    assert_success
+    assert_contains 'no line there loads the plugin'
+    doctor --plugstack "${SLURM_CONF%/*}/plugstack.conf"
+    assert_status 1
+}
+
+@test "a line that would not work as meant is a fault" {
+    while IFS='|' read -r line message; do
+        plugstack "$(printf '%b' "$line")"
+        assert_status 1
+        assert_count 1 "FAULT: .*$message"
+    done << END
+optional $PLUGIN default=sfae|'default=sfae' is wrong
+optional $PLUGIN record=$STATE/missing/records|directory of record= does not exist
+optional $PLUGIN record=$STATE|not a plain file
+optional $PLUGIN mux=/missing|file of mux= cannot be read
+optional $PLUGIN command=/missing|file of command= cannot be read
+optional /missing/bind_policy.so|no such file
+optional $PLUGIN\nrequired bind_policy.so|a second time
+$PLUGIN default=safe|Slurm ignores this line
+include plugstack.conf|includes itself
+END
+}
