@@ -4,13 +4,15 @@
 #include "output/findings.h"
 #include "runtimes/runtimes.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 enum {
     FORMAT = 1,
-    MOST_MASKS = 64, /* past this, runs of equal masks are folded, and later runs left out */
+    MOST_MASKS = 64,        /* past this, runs of equal masks are folded */
+    LONGEST_LIST = 3 << 10, /* of folded masks, in bytes; later ones are left out */
     LONGEST_TEXT = 1024,
 };
 
@@ -39,8 +41,8 @@ static void add_masks(struct text *text, const char *key, const struct outcome *
     struct set next;
 
     text_add(text, "\"%s\": [", key);
-    for (unsigned first = 0, runs = 0, end; first < tasks && runs < MOST_MASKS;
-         first = end, runs++) {
+    size_t limit = folds ? text->length + LONGEST_LIST : SIZE_MAX;
+    for (unsigned first = 0, end; first < tasks && text->length < limit; first = end) {
         outcome_mask(outcome, first, &mask);
         for (end = first + 1; folds && end < tasks; end++) {
             outcome_mask(outcome, end, &next);
@@ -48,11 +50,11 @@ static void add_masks(struct text *text, const char *key, const struct outcome *
                 break;
         }
         text_add(text, "%s", first ? ", " : "");
-        if (folds)
+        if (end - first > 1)
             text_add(text, "[%u, ", end - first);
         text_add(text, "\"");
         text_add_set(text, &mask);
-        text_add(text, "\"%s", folds ? "]" : "");
+        text_add(text, "\"%s", end - first > 1 ? "]" : "");
     }
     text_add(text, "]");
 }

@@ -1,5 +1,6 @@
 #include "output/findings.h"
 
+#include "base/hash.h"
 #include "output/output.h"
 #include "runtimes/runtimes.h"
 
@@ -46,10 +47,12 @@ void outcome_mask(const struct outcome *outcome, unsigned task, struct set *cpus
 struct survey {
     unsigned core_of[MAX_CPUS]; /* by OS number; 0 for a CPU that the node lacks */
     unsigned user_threads;
+    unsigned step_cpu_count; /* which a task has if the launcher gave it no mask */
     struct set cpus;
     struct set cores;
     bool overlap;
-    unsigned spanning; /* the tasks whose masks hold several domains, and overlap an earlier one */
+    /* By lowest domain, a hash of the domains of the latest task that spanned several. */
+    uint32_t spanned[MAX_CPUS];
     unsigned findings;
 };
 
@@ -82,26 +85,40 @@ static unsigned find_far_devices(const struct outcome *outcome, unsigned task,
     return !gpu_near << GPU_FAR | !adapter_near << ADAPTER_FAR;
 }
 
+static bool spans_as_another(struct survey *survey, const struct set *domains)
+{
+    struct hash hash = HASH_32;
+
+    if (set_count(domains) < 2)
+        return false;
+    for (unsigned domain = 0; (domain = set_next(domains, domain)) != NONE; domain++)
+        hash = hash_bytes(hash, &domain, sizeof domain);
+    uint32_t *latest = &survey->spanned[set_next(domains, 0)];
+    bool same = *latest == (uint32_t)hash.value;
+    *latest = (uint32_t)hash.value;
+    return same;
+}
+
 static void survey_task(const struct outcome *outcome, unsigned task, struct survey *survey)
 {
     const struct task_lists *launched = &outcome->step->task_cpus;
     unsigned threads = outcome->applied ? openmp_our_threads(outcome->plan, task) : 0;
     struct set mask;
     struct set domains = {0};
-    bool overlaps = false;
+    unsigned given = launched->spans ? launched->spans[task].count : 0;
 
     outcome_mask(outcome, task, &mask);
     for (unsigned cpu = 0; (cpu = set_next(&mask, cpu)) != NONE; cpu++) {
-        overlaps |= set_has(&survey->cpus, cpu);
+        survey->overlap |= set_has(&survey->cpus, cpu);
         set_add(&survey->cpus, cpu);
         set_add(&survey->cores, survey->core_of[cpu]);
         set_add(&domains, outcome->node->cores[survey->core_of[cpu]].domain);
     }
-    survey->overlap |= overlaps;
-    survey->spanning += overlaps && set_count(&domains) > 1;
+    if (spans_as_another(survey, &domains))
+        survey->findings |= 1U << UNBOUND;
     if (most_of(threads, survey->user_threads) > set_count(&mask))
         survey->findings |= 1U << THREADS_EXCEED_CPUS;
-    if (launched->spans && set_count(&mask) < launched->spans[task].count)
+    if (set_count(&mask) < (given ? given : survey->step_cpu_count))
         survey->findings |= 1U << MASK_SHRANK;
     if (outcome->plan)
         survey->findings |= find_far_devices(outcome, task, &domains);
@@ -116,14 +133,15 @@ unsigned outcome_findings(const struct outcome *outcome)
 
     for (unsigned i = 0; i < node->cpu_count; i++)
         survey.core_of[node->cpus[i].os] = node->cpus[i].core;
+    step_cpus(outcome, &held);
+    survey.step_cpu_count = set_count(&held);
     for (unsigned task = 0; task < outcome->step->tasks; task++)
         survey_task(outcome, task, &survey);
-    step_cpus(outcome, &held);
     if (outcome->plan)
         set_remove(&held, &outcome->plan->placement.reserved);
     for (unsigned cpu = 0; (cpu = set_next(&held, cpu)) != NONE; cpu++)
         idle |= !set_has(&survey.cores, survey.core_of[cpu]);
     bool short_of_contexts = outcome->plan && notes_have(&outcome->plan->notes, "contexts-short");
     return survey.findings | idle << CORES_IDLE | (idle && survey.overlap) << CPUS_SHARED |
-           (survey.spanning > 0) << UNBOUND | short_of_contexts << CONTEXTS_SHORT;
+           short_of_contexts << CONTEXTS_SHORT;
 }

@@ -2,3 +2,7 @@
 foreach name, sources : {'threads': ['threads.c'], 'fork': ['fork.c', 'allocations.c']}
   test('api-' + name, executable(name, sources, dependencies: [libbind_dep, cmocka, threads]))
 endforeach
+test(
+  'api-records',
+  executable('records', 'records.c', dependencies: [libbind_dep, cmocka, dependency('jansson')]),
+)
