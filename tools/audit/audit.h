@@ -135,7 +135,8 @@ struct audit {
 /* Returns an exit status. */
 int machine_load(struct machine *machine);
 
-/* Returns the planner's description, which takes longer to make and is often not needed. */
+/* Returns the planner's description, which takes longer to make and is often not needed. All its
+ * contexts are free, and a unit that is down has none. */
 const struct libbind_node *machine_node(struct machine *machine);
 
 /* Returns the next core that has any of `cpus`, from NULL on. */

@@ -113,7 +113,7 @@ static int read_request(const struct arguments *arguments, struct request *reque
     if (values[JOB]) {
         request->choice.job = &request->job;
         request->remote = !values[HERE];
-        return job_id_read(values[JOB], &request->job);
+        return find_job(values[JOB], &request->job);
     }
     for (unsigned i = 0; i < arguments->operand_count; i++)
         if (read_pids(request, arguments->operands[i]) != STATUS_OK)

@@ -37,29 +37,61 @@ static void set_text(json_t *description, const char *key, char *text)
     free(text);
 }
 
-/* Asks the planner whether `words` would give each task that many CPUs out of `cpus`. */
+/* A policy, tried out on the planner. */
+struct trial {
+    struct libbind_policy *policy;
+    struct libbind_step *step;
+    struct libbind_plan *plan; /* NULL if the policy cannot be met */
+};
+
+/* With NULL for `cpus`, the step has the whole node. */
+static struct trial try_policy(struct machine *machine, const char *words, const char *cpus,
+                               size_t tasks)
+{
+    struct trial trial = {
+        .policy = libbind_policy_parse(NULL, words, NULL),
+        .step = libbind_step_new((unsigned)tasks, NULL),
+    };
+    if (trial.policy && trial.step &&
+        libbind_step_set_text(trial.step, LIBBIND_STEP_CPUS, cpus, NULL) == 0)
+        trial.plan = libbind_plan_new(machine_node(machine), trial.policy, trial.step, NULL);
+    return trial;
+}
+
+static void trial_clear(struct trial *trial)
+{
+    libbind_plan_free(trial->plan);
+    libbind_step_free(trial->step);
+    libbind_policy_free(trial->policy);
+}
+
+/* Whether `words` would give each task that many CPUs out of `cpus`. */
 static bool gives_enough(struct machine *machine, const char *words, const char *cpus, size_t tasks,
                          unsigned threads)
 {
-    struct libbind_policy *policy = libbind_policy_parse(NULL, words, NULL);
-    struct libbind_step *step = libbind_step_new((unsigned)tasks, NULL);
-    struct libbind_plan *plan = NULL;
-    if (policy && step && libbind_step_set_text(step, LIBBIND_STEP_CPUS, cpus, NULL) == 0)
-        plan = libbind_plan_new(machine_node(machine), policy, step, NULL);
-
-    bool enough = plan != NULL;
+    struct trial trial = try_policy(machine, words, cpus, tasks);
+    bool enough = trial.plan != NULL;
     hwloc_bitmap_t mask = new_set();
     for (unsigned task = 0; enough && task < tasks; task++) {
-        char *list = need(libbind_plan_task(plan, task, LIBBIND_TASK_CPUS, NULL));
+        char *list = need(libbind_plan_task(trial.plan, task, LIBBIND_TASK_CPUS, NULL));
         enough = hwloc_bitmap_list_sscanf(mask, list) == 0 &&
                  (unsigned)hwloc_bitmap_weight(mask) >= threads;
         free(list);
     }
     hwloc_bitmap_free(mask);
-    libbind_plan_free(plan);
-    libbind_step_free(step);
-    libbind_policy_free(policy);
+    trial_clear(&trial);
     return enough;
+}
+
+static bool works_without_warning(struct machine *machine, const char *words, size_t tasks)
+{
+    struct trial trial = try_policy(machine, words, NULL, tasks);
+    bool works = trial.plan != NULL;
+    enum libbind_note kind;
+    for (unsigned i = 0; works && libbind_plan_note(trial.plan, i, &kind); i++)
+        works = kind != LIBBIND_NOTE_WARNING;
+    trial_clear(&trial);
+    return works;
 }
 
 /* Returns the plainest policy that has a CPU for each thread, or NULL. The caller frees it. */
@@ -127,14 +159,16 @@ static void cure_cpus(struct audit *audit, const struct step *step, json_t *desc
         description, "policy",
         format_text("%s%s%s", layout ? layout : "auto", part ? ",cpus=" : "", part ? list : ""));
 
-    size_t room = (size_t)hwloc_bitmap_weight(cpus) / step->task_count;
+    size_t room = (size_t)hwloc_bitmap_weight(cpus) / MAX(step->task_count, 1);
     if (!layout && room == 0)
         set_text(description, "advice", format_text("ask for a CPU for each task"));
     else if (!layout)
         set_text(description, "advice",
-                 format_text("run at most %zu thread%s a task, as the policy does where "
-                             "OMP_NUM_THREADS is not set, or ask for more CPUs",
-                             room, plural(room)));
+                 format_text("run at most %zu thread%s a task, or ask for more CPUs", room,
+                             plural(room)));
+    if (!layout && task_asked_threads(step->tasks[0]) > MAX(room, 1))
+        json_array_append_new(json_object_get(description, "unset"),
+                              json_string("OMP_NUM_THREADS"));
     free(list);
     free(layout);
     hwloc_bitmap_free(part);
@@ -155,6 +189,18 @@ static void cure_gpus(const struct audit *audit, const struct step *step, json_t
     }
 }
 
+/* Only so many tasks can share a context. Past that, the step has to keep off the fabric. */
+static void cure_contexts(struct audit *audit, const struct step *step, json_t *description)
+{
+    const char *providers = process_variable(step->tasks[0]->main, "FI_PROVIDER");
+    const char *words =
+        providers && strcasecmp(providers, "opx") == 0 ? "fabric=opx" : "fabric=psm2";
+    bool fits = works_without_warning(audit->machine, words, step->task_count);
+    set_text(description, "policy", format_text("%s", fits ? words : "fabric=tcp"));
+    if (!fits)
+        set_text(description, "advice", format_text("to use the fabric, run fewer tasks a node"));
+}
+
 static void add_overrides(const struct step *step, enum finding finding, json_t *description)
 {
     json_t *variables = json_array();
@@ -168,9 +214,10 @@ static void add_overrides(const struct step *step, enum finding finding, json_t 
 void add_cure(struct audit *audit, const struct step *step, enum finding finding,
               json_t *description)
 {
+    add_overrides(step, finding, description);
     switch (finding) {
     case FINDING_CONTEXTS_SHORT:
-        set_text(description, "policy", format_text("fabric=psm2"));
+        cure_contexts(audit, step, description);
         break;
     case FINDING_MEMORY_REMOTE:
         set_text(description, "policy", format_text("mem=bind"));
@@ -184,5 +231,4 @@ void add_cure(struct audit *audit, const struct step *step, enum finding finding
     default:
         cure_cpus(audit, step, description);
     }
-    add_overrides(step, finding, description);
 }

@@ -81,6 +81,23 @@ static json_t *describe_finding(struct audit *audit, const struct step *step, en
     return description;
 }
 
+/* Returns the policies of all the findings as one, or NULL if there are none. */
+static json_t *join_policies(const json_t *findings)
+{
+    json_t *policies = json_array();
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *policy = json_object_get(json_array_get(findings, i), "policy");
+        /* The findings about CPUs follow each other, and have one cure. */
+        if (!json_equal(policy, json_array_get(policies, json_array_size(policies) - 1)))
+            json_array_append(policies, policy);
+    }
+    char *text = join_texts(policies, SIZE_MAX);
+    json_t *joined = *text ? json_string(text) : NULL;
+    free(text);
+    json_decref(policies);
+    return joined;
+}
+
 static json_t *describe_step(struct audit *audit, const struct step *step, bool threads)
 {
     json_t *tasks = json_array();
@@ -90,9 +107,9 @@ static json_t *describe_step(struct audit *audit, const struct step *step, bool 
     for (enum finding finding = 0; finding < FINDING_COUNT; finding++)
         if (step->details[finding])
             json_array_append_new(findings, describe_finding(audit, step, finding));
-    return json_pack("{so so so so so}", "step", text_value(step->name), "job",
+    return json_pack("{so so so so so so*}", "step", text_value(step->name), "job",
                      text_value(step->job), "cpus", list_value(step->cpus), "tasks", tasks,
-                     "findings", findings);
+                     "findings", findings, "policy", join_policies(findings));
 }
 
 json_t *describe_node(struct audit *audit, bool threads)

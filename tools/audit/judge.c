@@ -171,8 +171,7 @@ static void judge_contexts(const struct audit *audit, struct step *step)
     const struct libbind_node *node = machine_node(audit->machine);
     unsigned contexts = 0;
     for (unsigned unit = 0; unit < libbind_node_count(node, LIBBIND_PART_UNIT); unit++)
-        if (libbind_node_unit(node, unit, LIBBIND_UNIT_ACTIVE))
-            contexts += libbind_node_unit(node, unit, LIBBIND_UNIT_CONTEXTS);
+        contexts += libbind_node_unit(node, unit, LIBBIND_UNIT_CONTEXTS);
     if (contexts > 0 && step->task_count > contexts)
         blame_step(
             step, FINDING_CONTEXTS_SHORT,

@@ -47,12 +47,26 @@ int machine_load(struct machine *machine)
     return STATUS_OK;
 }
 
+/* A cure is for a step that starts again, once its tasks have given their contexts back. */
+static int free_contexts(struct libbind_node *node, struct libbind_error **error)
+{
+    unsigned units = libbind_node_count(node, LIBBIND_PART_UNIT);
+    unsigned *contexts = allocate(units, sizeof *contexts);
+    for (unsigned unit = 0; unit < units; unit++)
+        if (libbind_node_unit(node, unit, LIBBIND_UNIT_ACTIVE))
+            contexts[unit] = libbind_node_unit(node, unit, LIBBIND_UNIT_CONTEXTS);
+    int result = units ? libbind_node_set_contexts(node, contexts, units, error) : 0;
+    free(contexts);
+    return result;
+}
+
 const struct libbind_node *machine_node(struct machine *machine)
 {
     struct libbind_error *error = NULL;
-    if (!machine->node)
-        machine->node = libbind_node_discover(NULL, &error);
-    if (!machine->node) {
+    if (machine->node)
+        return machine->node;
+    machine->node = libbind_node_discover(NULL, &error);
+    if (!machine->node || free_contexts(machine->node, &error) != 0) {
         report_error(error);
         exit(STATUS_INVALID);
     }

@@ -154,6 +154,8 @@ static void print_findings(const json_t *node, const json_t *step)
     const json_t *findings = json_object_get(step, "findings");
     for (size_t i = 0; i < json_array_size(findings); i++)
         print_finding(node, step, json_array_get(findings, i));
+    if (strcmp(text_at(step, "policy"), text_at(json_array_get(findings, 0), "policy")) != 0)
+        print_text_at("for all of this step's findings: the policy ", step, "policy", "\n");
 }
 
 /* Returns how many steps there are. */

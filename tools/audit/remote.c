@@ -48,27 +48,31 @@ static char **clean_environment(void)
     return clean;
 }
 
-static int start(const char **command, struct child *child)
+/* After a failure, which it reports, the child has no output. */
+static struct child start(const char **command)
 {
+    struct child child = {0};
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return report(STATUS_INVALID, "cannot make a pipe: %s", strerror(errno));
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        report(STATUS_INVALID, "cannot make a pipe: %s", strerror(errno));
+        return child;
+    }
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     char **environment = clean_environment();
-    int error =
-        posix_spawnp(&child->pid, command[0], &actions, NULL, (char **)command, environment);
+    int error = posix_spawnp(&child.pid, command[0], &actions, NULL, (char **)command, environment);
     free(environment);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (error) {
         close(ends[0]);
-        return report(STATUS_INVALID, "cannot run %s: %s; --here looks at this node alone",
-                      command[0], strerror(error));
+        report(STATUS_INVALID, "cannot run %s: %s; --here looks at this node alone", command[0],
+               strerror(error));
+        return child;
     }
-    child->output = need(fdopen(ends[0], "r"));
-    return STATUS_OK;
+    child.output = need(fdopen(ends[0], "r"));
+    return child;
 }
 
 static void finish(struct child *child)
@@ -80,10 +84,10 @@ static void finish(struct child *child)
 /* Finds how many nodes the job has, if it runs and is ours. */
 static int count_nodes(const char *number, unsigned *nodes)
 {
-    struct child squeue;
     const char *command[] = {"squeue", "--noheader", "--format=%A %D %U %u %T",
                              "--jobs", number,       NULL};
-    if (start(command, &squeue) != STATUS_OK)
+    struct child squeue = start(command);
+    if (!squeue.output)
         return STATUS_INVALID;
 
     /* An array's number also lists its other jobs. */
@@ -116,6 +120,28 @@ static int count_nodes(const char *number, unsigned *nodes)
             number, number);
     }
     free(line);
+    return status;
+}
+
+/* A part of an array or of a heterogeneous job, as 12_3 or 12+1, has a number of its own. */
+int find_job(const char *text, struct job_id *id)
+{
+    if (fnmatch("+([0-9])[_+]+([0-9])?(.*)", text, FNM_EXTMATCH) != 0)
+        return job_id_read(text, id);
+    const char *step = strchrnul(text, '.');
+    char *part = need(strndup(text, (size_t)(step - text)));
+    const char *command[] = {"squeue", "--noheader", "--format=%A", "--jobs", part, NULL};
+    struct child squeue = start(command);
+    int status = STATUS_INVALID;
+    if (squeue.output) {
+        char number[sizeof "4294967295\n"];
+        bool found = fgets(number, sizeof number, squeue.output) != NULL;
+        finish(&squeue);
+        char *own = found ? format_text("%lu%s", strtoul(number, NULL, 10), step) : NULL;
+        status = own ? job_id_read(own, id) : report(STATUS_INVALID, "job %s is not running", part);
+        free(own);
+    }
+    free(part);
     return status;
 }
 
@@ -185,8 +211,8 @@ static int run_audits(const struct job_id *job, const char *number, unsigned cou
     add_words(&command, &length, options, SIZE_MAX);
     *APPEND(command, length) = NULL;
 
-    struct child srun;
-    int status = start(command, &srun) == STATUS_OK ? collect(&srun, count, nodes) : STATUS_INVALID;
+    struct child srun = start(command);
+    int status = srun.output ? collect(&srun, count, nodes) : STATUS_INVALID;
     free(command);
     free(size);
     free(id);

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # bind-policy audit, on real processes and two of this machine's CPUs. guest/audit.bats has the
 # findings that need a NUMA machine, and the cures.
+# shellcheck disable=SC2016 # the tasks expand these
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 
 load ../slurm/steps
 
@@ -83,6 +85,7 @@ assert_json() {
     audit $!
     assert_json '.findings[].detail' "[\"task $! has OMP_NUM_THREADS=9000 and 1 CPU\"]"
     assert_json '.findings[].advice | test("^run at most")' '[true]'
+    assert_json '.findings[].unset' '[["OMP_NUM_THREADS"]]'
 }
 
 @test "tasks on one CPU are found while another is idle, and not once each has its own" {
@@ -98,7 +101,6 @@ assert_json() {
 
 @test "a launcher's tasks are found below it, through wrappers, with their ranks" {
     need_command mpirun
-    # shellcheck disable=SC2016 # the wrapper expands it
     start 2 env OMP_NUM_THREADS=1 taskset -c "$A,$B" mpirun --allow-run-as-root --oversubscribe \
         --bind-to none -n 2 sh -c 'taskset -c "$@"; true' sh "$A" "$WORK" ready
     audit $!
@@ -120,6 +122,18 @@ assert_json() {
     start 2 env OMP_NUM_THREADS=2 taskset -c "$A,$B" "$WORK" ready
     audit "${started[@]}"
     assert_json '.findings[].name' '["threads-exceed-cpus","unbound"]'
+}
+
+@test "a step's cures are joined, and one that cannot share enough is kept off the fabric" {
+    make_units 1
+    for tasks in {1..5}; do
+        start "$tasks" env OMP_NUM_THREADS=1 LD_PRELOAD=libpsm2.so.2 taskset -c "$A" "$WORK" ready
+    done
+    audit "${started[@]:0:2}"
+    assert_json '.findings[].name, .policy' '["contexts-short","cpus-shared","fabric=psm2,auto"]'
+    run bind-policy audit --sample 0.2 "${started[@]}"
+    assert_contains 'cure: the policy fabric=tcp; to use the fabric, run fewer tasks a node'
+    assert_contains "for all of this step's findings: the policy fabric=tcp,auto"
 }
 
 @test "a program's name stays text, and colour is for terminals alone" {
@@ -188,7 +202,6 @@ gmx|'gmx' is not a PID
 ,|the list of PIDs is empty
 2147483647|for a Slurm job, give --job 2147483647
 --job 12 34|not both
---job 12_3|JobIDRaw
 --job twelve|not 'twelve'
 --sample 0|--sample needs
 --sample nan|--sample needs
@@ -205,7 +218,6 @@ start_job() {
 
 @test "--job reaches each node through srun, and folds those that are alike" {
     start_job
-    # shellcheck disable=SC2016 # the task expands it
     start 3 in_cluster srun --quiet --jobid="$job" --ntasks=3 --nodes=3 --bind-policy=off sh -c \
         'OMP_NUM_THREADS=$((SLURM_NODEID == 1 ? 2 : 1)) exec taskset -c "$@"' sh "$A" "$WORK" -h 40 ready
 
@@ -225,6 +237,18 @@ start_job() {
     run in_cluster bind-policy audit --sample 0.1 --job "$job.batch" --here
     assert_success
     assert_output 'no tasks are running'
+}
+
+@test "a job of an array goes by the name that squeue prints" {
+    job=$(in_cluster sbatch --parsable --array=3-4 --output=/dev/null --wrap='echo $$ >> ready; exec sleep 600')
+    wait_until are_ready 2
+    own=$(in_cluster squeue --noheader --format=%A --jobs="${job}_3")
+    ((own != job))
+    run in_cluster bind-policy audit --json --sample 0.1 --job "${job}_3.batch"
+    assert_json '.step, .tasks[].program' "[\"$own.batch\",\"sleep\"]"
+    run in_cluster bind-policy audit --job "${job}_5"
+    assert_status 2
+    assert_contains "job ${job}_5 is not running"
 }
 
 @test "a job that is not running, or not the caller's, is refused with the way round" {

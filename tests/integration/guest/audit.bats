@@ -4,6 +4,7 @@
 # adapters are stand-ins: null devices under the real names.
 # guest: -m
 # shellcheck disable=SC2016 # the tasks expand these
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
 
 load ../helpers
 
@@ -18,6 +19,7 @@ setup() {
 
 teardown() {
     stop
+    stop_cluster
     rm -f /dev/nvidia[01] /dev/hfi1_[01]
     ! mountpoint -q /proc/driver || umount /proc/driver
 }
@@ -26,15 +28,15 @@ stop() {
     local pids
     [[ -s ready ]] || return 0
     mapfile -t pids < ready
-    kill "${pids[@]}" || true
+    ${CLUSTER_DIR:+in_cluster} env kill "${pids[@]}" || true
     wait "$launcher" || true
     rm ready
 }
 
-# look TASKS COMMAND...: starts it, audits it once that many tasks work, and ends it.
-look() {
+# start TASKS COMMAND...: runs it in the background, until that many tasks work.
+start() {
     local pids=()
-    : > ready
+    install -m 666 /dev/null ready
     "${@:2}" ready 3>&- 4>&- &
     launcher=$!
     until ((${#pids[@]} == $1)); do
@@ -42,6 +44,11 @@ look() {
         sleep 0.2
         mapfile -t pids < ready
     done
+}
+
+# look TASKS COMMAND...: starts it, audits it once that many tasks work, and ends it.
+look() {
+    start "$@"
     run --separate-stderr bind-policy audit --json --sample 0.3 "$launcher"
     stop
     assert_equal "$(jq '[.nodes[].steps[].tasks[] | select(.busy > 0 and .threads >= .busy + 2)] | length' <<< "$output")" "$1"
@@ -54,9 +61,9 @@ assert_findings() {
     {
         read -r found
         read -r policy
-    } < <(jq -r '.nodes[].steps[] | (.tasks[0].pid | tostring) as $pid | .findings |
-        (map("\(.name):\(.tasks | if . == $pid then "pid" else . end)") | join(" ")),
-        (map(.policy) | unique | join(","))' <<< "$output")
+    } < <(jq -r '.nodes[].steps[] | (.tasks[0].pid | tostring) as $pid |
+        (.findings | map("\(.name):\(.tasks | if . == $pid then "pid" else . end)") | join(" ")),
+        .policy' <<< "$output")
     assert_equal "$found" "$*"
     cure=(bind-policy exec "$policy" --)
 }
@@ -73,14 +80,6 @@ assert_findings() {
     export OMP_NUM_THREADS=1
     look 2 "${MPIRUN[@]}" --bind-to none taskset -c 4 "${MPI_WORK[@]}"
     assert_findings cpus-shared:0-1 cores-idle:0-1
-    look 2 "${MPIRUN[@]}" "${cure[@]}" "${MPI_WORK[@]}"
-    assert_success
-}
-
-@test "unbound: the launcher binds nothing" {
-    export OMP_NUM_THREADS=2
-    look 2 "${MPIRUN[@]}" --bind-to none "${MPI_WORK[@]}"
-    assert_findings unbound:0-1
     look 2 "${MPIRUN[@]}" "${cure[@]}" "${MPI_WORK[@]}"
     assert_success
 }
@@ -113,12 +112,12 @@ add_devices() {
         '["hfi1_0",1,"hfi1_1",1]'
 }
 
-@test "contexts-short: two ranks have libpsm2, and the unit has one context" {
+@test "contexts-short and unbound: two ranks that nothing binds have libpsm2, and one context" {
     local program=(sh -c 'LD_PRELOAD="$LD_PRELOAD libpsm2.so.2" exec "$@"' sh "${MPI_WORK[@]}")
     make_units 1
-    export OMP_NUM_THREADS=1
-    look 2 "${MPIRUN[@]}" --map-by socket --bind-to socket "${program[@]}"
-    assert_findings contexts-short:0-1
+    export OMP_NUM_THREADS=2
+    look 2 "${MPIRUN[@]}" --bind-to none "${program[@]}"
+    assert_findings contexts-short:0-1 unbound:0-1
     look 2 "${MPIRUN[@]}" "${cure[@]}" "${program[@]}"
     assert_success
 }
@@ -126,5 +125,30 @@ add_devices() {
 @test "a job that is well bound without libbind has no finding, with interleaved pages too" {
     export OMP_NUM_THREADS=4 OMP_PLACES=cores
     look 2 "${MPIRUN[@]}" --map-by socket:PE=4 numactl --interleave=all "${MPI_WORK[@]}" -m 32
+    assert_success
+}
+
+# look_at_job SRUN_OPTION...: audits a step of two tasks in the tester's job, as from a login node.
+look_at_job() {
+    start 2 "${as_tester[@]}" srun --jobid=1 --ntasks=2 "$@" ./work -h 2
+    run --separate-stderr "${as_tester[@]}" ./bind-policy audit --json --sample 0.3 --job 1
+    stop
+    assert_equal "$(jq -c '[.nodes[].steps[].tasks[].busy]' <<< "$output")" '[2,2]'
+}
+
+@test "a user audits a Slurm job that has half the node, and cures it with --bind-policy" {
+    local as_tester=(in_cluster setpriv --reuid=tester --regid=tester --init-groups)
+    # The build may be where only its owner can go.
+    cd "$(mktemp -d /tmp/audit.XXXXXX)"
+    install -m 755 "${WORK[0]}" "$BIND_POLICY" .
+    chmod 755 .
+    export OMP_NUM_THREADS=2 TMPDIR=/tmp
+    start_cluster -p "required $PLUGIN"
+    "${as_tester[@]}" salloc --quiet --no-shell --ntasks=8 --distribution=block:block
+
+    look_at_job --whole --cpu-bind=map_cpu:0,0
+    assert_findings threads-exceed-cpus:0-1 cpus-shared:0-1 cores-idle:0-1
+    assert_equal "$(jq -r '.nodes[].steps[].cpus' <<< "$output")" 0-7
+    look_at_job --whole --bind-policy="${cure[2]}"
     assert_success
 }
