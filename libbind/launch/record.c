@@ -79,7 +79,7 @@ static bool changes_anything(const struct outcome *before, const struct outcome 
 {
     struct set masks[2];
 
-    if (!after->applied)
+    if (!after->applied || !after->plan)
         return false;
     for (unsigned task = 0; task < before->step->tasks; task++) {
         outcome_mask(before, task, &masks[0]);
