@@ -57,6 +57,11 @@ static const char *const shown_variables[] = {
     "OMPI_MCA_smsc",
     "OMPI_MCA_btl_vader_single_copy_mechanism",
     "LD_PRELOAD",
+    "OMPI_MCA_btl",
+    "I_MPI_OFI_PROVIDER",
+    "MPIR_CVAR_CH4_OFI_ENABLE_SHARED_CONTEXTS",
+    "SHMEM_OFI_DISABLE_SINGLE_EP",
+    "LIBBIND_SPARE_CPUS",
 };
 
 /* The kernel's MPOL_* modes, from 0. */

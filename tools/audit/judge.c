@@ -98,6 +98,20 @@ static void judge_devices(const struct audit *audit, struct task *task, enum dev
     free(beside);
 }
 
+/* Under spare=, a task keeps cores for helper threads that may not have started. */
+static void remove_cores_of(const struct machine *machine, const struct task *task,
+                            hwloc_bitmap_t idle)
+{
+    const char *spare = process_variable(task->main, "LIBBIND_SPARE_CPUS");
+    hwloc_bitmap_t cpus = new_set();
+    if (spare)
+        hwloc_bitmap_list_sscanf(cpus, spare);
+    hwloc_bitmap_or(cpus, cpus, task->cpus);
+    for (hwloc_obj_t core = NULL; (core = machine_next_core(machine, cpus, core));)
+        hwloc_bitmap_andnot(idle, idle, core->cpuset);
+    hwloc_bitmap_free(cpus);
+}
+
 static void judge_idle_cores(const struct audit *audit, struct step *step)
 {
     hwloc_bitmap_t idle = need(hwloc_bitmap_dup(step->cpus));
@@ -105,9 +119,7 @@ static void judge_idle_cores(const struct audit *audit, struct step *step)
         const struct step *other = audit->steps[i];
         for (size_t task = 0;
              other->busy && steps_share_job(step, other) && task < other->task_count; task++)
-            for (hwloc_obj_t core = NULL;
-                 (core = machine_next_core(audit->machine, other->tasks[task]->cpus, core));)
-                hwloc_bitmap_andnot(idle, idle, core->cpuset);
+            remove_cores_of(audit->machine, other->tasks[task], idle);
     }
     unsigned count = machine_count_cores(audit->machine, idle);
     unsigned held = machine_count_cores(audit->machine, step->cpus);

@@ -114,6 +114,19 @@ assert_json() {
     assert_success
 }
 
+@test "a core that no thread can use is idle, unless the policy keeps it spare" {
+    export HWLOC_SYNTHETIC="core:2 pu:1(indexes=$A,$B)" HWLOC_THISSYSTEM=1 TMPDIR=$PWD
+    start 1 env PMI_RANK=0 OMP_NUM_THREADS=1 taskset -c "$A" "$WORK" ready
+    audit $!
+    assert_json '.findings[].name' '["cores-idle"]'
+    kill $!
+    wait $! || true
+    start 2 env PMI_RANK=0 bind-policy exec -n 1 -r 0 threads=1,spare=1,omp=pin -- "$WORK" ready
+    audit $!
+    assert_success
+    assert_json '.cpus, .tasks[].cpus' "[\"$BOTH\",\"$A\"]"
+}
+
 @test "tasks that each span two domains are unbound, and crowd them with too many threads" {
     export HWLOC_SYNTHETIC="pack:2 [numa] core:1 pu:1(indexes=$A,$B)"
     start 1 env OMP_NUM_THREADS=2 taskset -c "$A,$B" "$WORK" ready

@@ -29,7 +29,7 @@ own() {
 
 @test "it shows thread, GPU, adapter and fabric variables, and no others" {
     shown=(OMP_NUM_THREADS=4 'ROCR_VISIBLE_DEVICES=0,1' UCX_NET_DEVICES=mlx5_0:1 HFI_UNIT=1
-        PSM2_MULTI_EP=0 MPI_LOCALRANKID=3 FI_PROVIDER=)
+        PSM2_MULTI_EP=0 MPI_LOCALRANKID=3 FI_PROVIDER= OMPI_MCA_btl=^ofi LIBBIND_SPARE_CPUS=7)
     run env -i HOME=/home X=A_VISIBLE_DEVICES "${shown[@]}" "$BIND_POLICY" show
     assert_equal "$(cut -d' ' -f6- <<< "$output")" "${shown[*]}"
 }
