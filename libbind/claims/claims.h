@@ -24,7 +24,7 @@ struct holding {
 /* What a claim lists besides its contexts. */
 enum claim_list {
     CLAIM_CPUS,   /* by OS number */
-    CLAIM_GPUS,   /* by index among the node's */
+    CLAIM_GPUS,   /* by index among the node's, with one for each tile */
     CLAIM_BESIDE, /* the ledger's ids of the steps that may have held the `outside` contexts */
     CLAIM_LISTS,
 };

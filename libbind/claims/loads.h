@@ -5,5 +5,5 @@
 
 struct loads {
     unsigned short cpus[MAX_CPUS]; /* by OS number */
-    unsigned short gpus[MAX_GPUS]; /* by index among the node's */
+    unsigned short gpus[MAX_GPUS]; /* by gpu_claim_numbers() */
 };

@@ -35,6 +35,7 @@ static char *list_of(const struct set *set, bool *failed)
 static bool list_cores_and_gpus(const struct placement *placement, struct claim *claim)
 {
     struct set cpus = {0};
+    struct set used = {0};
     struct set gpus = {0};
     bool failed = false;
 
@@ -46,7 +47,13 @@ static bool list_cores_and_gpus(const struct placement *placement, struct claim 
         if (placement->claims_cpus)
             placement_cpu_set(placement, task->own_cpus, &cpus);
         for (unsigned j = task->gpus.first; placement->claims_gpus && j < span_end(task->gpus); j++)
-            set_add(&gpus, placement->gpus[j]);
+            set_add(&used, placement->gpus[j]);
+    }
+    for (unsigned gpu = 0; (gpu = set_next(&used, gpu)) != NONE; gpu++) {
+        struct span numbers = gpu_claim_numbers(placement->node, gpu);
+
+        for (unsigned i = numbers.first; i < span_end(numbers); i++)
+            set_add(&gpus, i);
     }
     claim->lists[CLAIM_CPUS] = list_of(&cpus, &failed);
     claim->lists[CLAIM_GPUS] = list_of(&gpus, &failed);

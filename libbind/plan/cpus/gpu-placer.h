@@ -10,6 +10,7 @@ struct pool_gpu {
     struct span near;  /* the pool's; may be empty */
     struct span reach; /* the same as the node's cores, to compare with a task's */
     unsigned quota;
+    unsigned load; /* other steps' claims on it */
 };
 
 enum holding {

@@ -64,29 +64,35 @@ unsigned neighbours_end(const struct gpu_placer *gpus, unsigned first)
     return end;
 }
 
-static int by_load(const void *first, const void *second, void *placer)
+static int by_load(const void *first, const void *second)
 {
-    const unsigned short *loads = ((const struct placer *)placer)->loads->gpus;
-    int more = loads[((const struct pool_gpu *)first)->gpu] -
-               loads[((const struct pool_gpu *)second)->gpu];
+    const struct pool_gpu *a = first;
+    const struct pool_gpu *b = second;
 
-    return more ? more : by_position(first, second);
+    return a->load != b->load ? (int)a->load - (int)b->load : by_position(a, b);
 }
 
 /* Keeps the GPUs that other steps have claimed least: all those with the least load, and as many
  * more as the tasks need. */
 static void keep_least_loaded(struct gpu_placer *gpus)
 {
-    const unsigned short *loads = gpus->placer->loads->gpus;
-    unsigned kept = least_of(gpus->tasks * gpus->each, gpus->count);
+    const struct placer *placer = gpus->placer;
+    struct pool_gpu *list = gpus->list;
+    unsigned kept = least_of(gpus->tasks, gpus->count / gpus->each) * gpus->each;
 
-    qsort_r(gpus->list, gpus->count, sizeof *gpus->list, by_load, gpus->placer);
-    while (kept < gpus->count && loads[gpus->list[kept].gpu] == loads[gpus->list[0].gpu])
+    for (struct pool_gpu *at = list; at < list + gpus->count; at++) {
+        struct span numbers = gpu_claim_numbers(placer->node, at->gpu);
+
+        for (unsigned i = numbers.first; i < span_end(numbers); i++)
+            at->load += placer->loads->gpus[i];
+    }
+    qsort(list, gpus->count, sizeof *list, by_load);
+    while (kept < gpus->count && list[kept].load == list[0].load)
         kept++;
     if (kept < gpus->count)
-        note_reason(gpus->placer->notes, "gpus-claimed",
+        note_reason(placer->notes, "gpus-claimed",
                     "other steps have claimed GPUs, so this one takes %s",
-                    loads[gpus->list[kept - 1].gpu] ? "the least loaded" : "free ones");
+                    list[kept - 1].load ? "the least loaded" : "free ones");
     gpus->count = kept;
 }
 

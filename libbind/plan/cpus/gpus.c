@@ -153,6 +153,16 @@ static int approach_one_by_one(struct gpu_placer *gpus, struct libbind_error **e
     return status;
 }
 
+/* Whether tasks that differ came beside the GPUs that they were dealt, and so can keep them. */
+static bool shared_gpus_are_near(const struct gpu_placer *gpus)
+{
+    bool near = gpus->holding == HOLD_SHARED;
+
+    for (unsigned task = 0; near && task < gpus->tasks; task++)
+        near = !gpu_distance(gpus, taker(gpus, task)->cores, gpus->per_task[task]);
+    return near;
+}
+
 static int approach(struct gpu_placer *gpus, struct libbind_error **error)
 {
     if (gpus->placer->one_by_one)
@@ -216,7 +226,7 @@ static int move_and_match(struct gpu_placer *gpus, struct libbind_error **error)
         return 0;
     if (set_quotas(gpus, error) < 0 || (tasks_can_move(placer) && approach(gpus, error) < 0))
         return -1;
-    if (!placer->one_by_one || gpus->holding == HOLD_OWN)
+    if (!placer->one_by_one || !shared_gpus_are_near(gpus))
         match_gpus(gpus);
     if (gpus->holding == HOLD_OWN)
         record_own(gpus);

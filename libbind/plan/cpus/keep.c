@@ -136,7 +136,7 @@ int hold_to_packages(struct placer *placer, struct libbind_error **error)
     if (!placer->policy->by_default || !(count_gpus_held(placer) || placer->gpus_bound) ||
         !launcher_has_bound(placer))
         return 0;
-    if (!placer->numbered && !placer->one_by_one && number_by_package(placer, error) < 0)
+    if (!placer->numbered && !tasks_differ(placer) && number_by_package(placer, error) < 0)
         return -1;
     for (unsigned task = 0; !placer->kept && task < placer->step->tasks; task++) {
         if (!stays_or_follows_gpu(placer, task))

@@ -10,11 +10,6 @@ unsigned with_spares(const struct placer *placer, unsigned size)
     return placer->need.has_spares ? ((size + width - 1) / width + placer->spare) * width : size;
 }
 
-static bool tasks_differ(const struct placer *placer)
-{
-    return placer->sizes_differ || gpus_are_listed(placer);
-}
-
 bool tasks_fit(const struct placer *placer)
 {
     return tasks_differ(placer)

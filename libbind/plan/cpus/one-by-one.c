@@ -8,11 +8,15 @@
  * On two domains of 18 cores, 16,16,1*4 sends tasks 0, 2 and 4 to the first and the others to the
  * second; order.c later sorts tasks 2 to 5. 16,1,1,16,1,1 fits in order, and so keeps it.
  *
- * Weakness: this is bin packing, and three greedy tries can miss a way to fit the domains. */
+ * Weakness: this is bin packing, and a search that is cut short can miss a way to fit. */
 #include "base/error.h"
 #include "plan/cpus/placer.h"
 
 #include <stdlib.h>
+
+enum {
+    MOST_RETREATS = 1000
+};
 
 struct item {
     unsigned task;
@@ -99,10 +103,10 @@ static unsigned home_distance(const struct placer *placer, struct span cores, st
 
 /* From here on a region's `tasks` and `room` count cores: each task weighs as many as it needs. */
 
-/* Returns the region with room that is nearest to `home` and then, unless `fill`, the emptiest in
+/* Returns the region with room that is nearest to `home` and then, unless compact, the emptiest in
  * the emptiest package. */
 static struct region *best_region(const struct placer *placer, struct region *regions,
-                                  unsigned count, unsigned cores, struct span home, bool fill)
+                                  unsigned count, unsigned cores, struct span home)
 {
     struct region *best = NULL;
     unsigned best_distance = NONE;
@@ -122,7 +126,7 @@ static struct region *best_region(const struct placer *placer, struct region *re
             int fuller = !best ? 0
                                : (int)((at->tasks + cores) * best->cores.count) -
                                      (int)((best->tasks + cores) * at->cores.count);
-            bool emptier = !fill && (fuller ? fuller < 0 : package < best_package);
+            bool emptier = !placer->compact && (fuller ? fuller < 0 : package < best_package);
             if (distance < best_distance || (distance == best_distance && emptier)) {
                 best = at;
                 best_distance = distance;
@@ -133,22 +137,45 @@ static struct region *best_region(const struct placer *placer, struct region *re
     return best;
 }
 
-/* With `tight` all that matters is to fit: each task takes the first region that has room. */
 static bool assign_greedily(const struct placer *placer, struct region *regions, unsigned count,
-                            struct items items, bool tight)
+                            struct items items)
 {
-    sort(items, tight ? largest_first : homes_first);
+    sort(items, homes_first);
     for (unsigned i = 0; i < count; i++)
         regions[i].tasks = 0;
     for (struct item *item = items.list; item < items.list + items.count; item++) {
-        struct region *best =
-            best_region(placer, regions, count, item->cores, tight ? (struct span){0} : item->home,
-                        tight || placer->compact);
+        struct region *best = best_region(placer, regions, count, item->cores, item->home);
 
         if (!best)
             return false;
         best->tasks += item->cores;
         item->region = (unsigned)(best - regions);
+    }
+    return true;
+}
+
+/* Looks for any way to fit. Each task, largest first, takes the first region that has room; where
+ * none has, the task before it moves on to a later one. */
+static bool assign_by_search(struct region *regions, unsigned count, struct items items)
+{
+    struct item *item = items.list;
+
+    sort(items, largest_first);
+    for (unsigned i = 0; i < count; i++)
+        regions[i].tasks = 0;
+    for (unsigned at = 0, retreats = 0; item < items.list + items.count;) {
+        while (at < count && regions[at].tasks + item->cores > regions[at].cores.count)
+            at++;
+        if (at < count) {
+            regions[at].tasks += item->cores;
+            item++->region = at;
+            at = item < items.list + items.count && item->cores == item[-1].cores ? at : 0;
+        } else if (item > items.list && retreats++ < MOST_RETREATS) {
+            at = (--item)->region;
+            regions[at++].tasks -= item->cores;
+        } else {
+            return false;
+        }
     }
     return true;
 }
@@ -206,7 +233,7 @@ static void restore_order(const struct placer *placer, struct region *regions, u
 static bool assign(const struct placer *placer, struct region *regions, unsigned count,
                    struct items items)
 {
-    if (assign_greedily(placer, regions, count, items, false)) {
+    if (assign_greedily(placer, regions, count, items)) {
         if (count > 1 && !items.list[0].home.count)
             restore_order(placer, regions, count, items);
         return true;
@@ -214,7 +241,7 @@ static bool assign(const struct placer *placer, struct region *regions, unsigned
     for (unsigned i = 0; i < count; i++)
         regions[i].room = regions[i].cores.count;
     return assign_in_order(placer, regions, count, items) ||
-           assign_greedily(placer, regions, count, items, true);
+           assign_by_search(regions, count, items);
 }
 
 static void place_side_by_side(struct placer *placer, unsigned first, struct items items)

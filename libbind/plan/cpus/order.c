@@ -98,8 +98,8 @@ int order_tasks(struct placer *placer, struct libbind_error **error)
     if (!scratch)
         return fail_memory(error);
 
-    int status = placer->one_by_one ? sort_within_kinds(placer, scratch, scratch + tasks, error)
-                                    : sort_tasks(placer, order, scratch, error);
+    int status = tasks_differ(placer) ? sort_within_kinds(placer, scratch, scratch + tasks, error)
+                                      : sort_tasks(placer, order, scratch, error);
     free(scratch);
     return status;
 }

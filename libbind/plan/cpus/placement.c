@@ -60,8 +60,29 @@ static bool pool_holds_floor(const struct placer *placer)
     return placer->floor <= most_of(1, placer->placement->usable_cpus / placer->step->tasks);
 }
 
-/* Places the tasks as the policy says and, if that leaves one below the floor, again with the floor
- * for their need. */
+/* Gives up the masks, and the notes from number `notes` on, and starts again with another need. */
+static int place_again(struct placer *placer, struct need need, unsigned notes,
+                       struct libbind_error **error)
+{
+    drop_notes(placer->notes, notes);
+    free(placer->placement->gpus);
+    placer->placement->gpus = NULL;
+    placer->numbered = placer->sizes_differ = false;
+    placer->threads = 0;
+    placer->need = need;
+    pool_fill(placer, NULL);
+    return place_by_need(placer, error);
+}
+
+static bool lacks_spare_cores(const struct placer *placer)
+{
+    return policy_asks(placer->policy, WORD_SPARE) &&
+           smallest_mask(placer, false) <= placer->spare &&
+           placer->spare < placer->core_count / placer->step->tasks;
+}
+
+/* Places the tasks as the policy says, and again with a larger need if that leaves one below the
+ * floor, or with no core but its spare ones. */
 static int place_above_floor(struct placer *placer, struct libbind_error **error)
 {
     unsigned notes = placer->notes->count;
@@ -70,24 +91,23 @@ static int place_above_floor(struct placer *placer, struct libbind_error **error
         return -1;
 
     bool divides = !placer->need.count;
-    if (place_by_need(placer, error) < 0)
+    struct need spares = {.count = placer->spare + 1, .stretches = true};
+    struct need floor = {.count = placer->floor,
+                         .in_cpus = true,
+                         .exact = placer->step->cpus_per_task != 0,
+                         .stretches = divides};
+
+    if (place_by_need(placer, error) < 0 ||
+        (divides && lacks_spare_cores(placer) && place_again(placer, spares, notes, error) < 0))
         return -1;
     if (!pool_holds_floor(placer) || smallest_mask(placer, true) >= placer->floor)
         return 0;
-    drop_notes(placer->notes, notes);
+    if (place_again(placer, floor, notes, error) < 0)
+        return -1;
     note_reason(placer->notes, "floor",
                 "the job asked for %u CPUs or threads a task, so none has fewer CPUs",
                 placer->floor);
-    free(placer->placement->gpus);
-    placer->placement->gpus = NULL;
-    placer->numbered = placer->sizes_differ = false;
-    placer->threads = 0;
-    pool_fill(placer, NULL);
-    placer->need = (struct need){.count = placer->floor,
-                                 .in_cpus = true,
-                                 .exact = placer->step->cpus_per_task != 0,
-                                 .stretches = divides};
-    return place_by_need(placer, error);
+    return 0;
 }
 
 /* Sets `kept` where the masks that it chose would harm the job. */
@@ -186,6 +206,16 @@ void placement_clear(struct placement *placement)
     free(placement->tasks);
     free(placement->cpus);
     free(placement->gpus);
+}
+
+struct span gpu_claim_numbers(const struct libbind_node *node, unsigned gpu)
+{
+    unsigned first = 0;
+
+    for (unsigned i = 0; i < gpu; i++)
+        first += node->gpus[i].tiles;
+    return (struct span){first,
+                         first + node->gpus[gpu].tiles <= MAX_GPUS ? node->gpus[gpu].tiles : 0};
 }
 
 void placement_cpu_set(const struct placement *placement, struct span cpus, struct set *set)

@@ -51,5 +51,9 @@ static inline bool task_mask_known(const struct placement *placement, const stru
     return !placement->keeps_cpus || task->cpus.first >= placement->usable_cpus;
 }
 
+/* Returns the numbers by which a claim lists a GPU. They count tiles, so that a step that takes
+ * whole cards and one that takes tiles keep clear of each other. */
+struct span gpu_claim_numbers(const struct libbind_node *node, unsigned gpu);
+
 /* Adds the OS numbers of a span of placement.cpus to a set. */
 void placement_cpu_set(const struct placement *placement, struct span cpus, struct set *set);

@@ -245,6 +245,12 @@ static inline bool gpus_are_listed(const struct placer *placer)
            placer->policy->task_gpus.count > 1;
 }
 
+/* Whether some tasks cannot take each other's masks. */
+static inline bool tasks_differ(const struct placer *placer)
+{
+    return placer->sizes_differ || gpus_are_listed(placer);
+}
+
 static inline bool takes_gpus(const struct placer *placer, unsigned task)
 {
     return !gpus_are_listed(placer) || task_number(&placer->policy->task_gpus, task);

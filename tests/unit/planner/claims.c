@@ -63,6 +63,15 @@ static void a_count_of_gpus_takes_the_least_loaded(void **state)
                 .claimed_cpus = "4-5");
 }
 
+static void cards_and_tiles_keep_clear_of_each_other(void **state)
+{
+    (void)state;
+    ASSERT_VALUES("ZE_AFFINITY_MASK", "2", "aurora.xml", .tasks = 1, .policy = "gpu=1,threads=1",
+                  .claimed_gpus = "0 3");
+    ASSERT_VALUES("ZE_AFFINITY_MASK", "1.1", "aurora.xml", .tasks = 1,
+                  .policy = "gpu=1,tiles,threads=1", .claimed_gpus = "0-1 2");
+}
+
 static void bind_stops_at_claimed_cores_and_interleave_does_not(void **state)
 {
     (void)state;
@@ -80,6 +89,7 @@ int main(void)
         cmocka_unit_test(past_those_it_takes_the_least_loaded),
         cmocka_unit_test(only_a_jobs_own_policy_claims_or_gives_way),
         cmocka_unit_test(a_count_of_gpus_takes_the_least_loaded),
+        cmocka_unit_test(cards_and_tiles_keep_clear_of_each_other),
         cmocka_unit_test(bind_stops_at_claimed_cores_and_interleave_does_not),
     };
 

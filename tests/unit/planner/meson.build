@@ -1,7 +1,9 @@
 planner_support = static_library(
   'planner-support',
   'gpu-promises.c',
+  'job-rules.c',
   'promises.c',
+  'random-job.c',
   'random-node.c',
   'rules.c',
   'support.c',

@@ -110,6 +110,28 @@ static bool is_spread(const struct view *view)
     return true;
 }
 
+/* Where the packages are alike and so are their domains, they have nearly the same tasks. */
+static bool has_even_packages(const struct view *view)
+{
+    const struct libbind_node *node = view->node;
+    unsigned loads[MOST_DOMAINS] = {0};
+
+    for (const struct core *core = node->cores; core < node->cores + node->core_count; core++) {
+        if (view->domain_size[core->domain] != view->domain_size[0] ||
+            view->threads[core - node->cores] != view->threads[0] ||
+            core->package != core->domain * node->package_count / node->domain_count ||
+            node->domain_count % node->package_count)
+            return true;
+        if (core == node->cores || core->domain != core[-1].domain)
+            loads[core->package] += view->domain_load[core->domain];
+    }
+    for (unsigned i = 0; i < node->package_count; i++) {
+        if (loads[i] - view->tasks / node->package_count > 1)
+            return false;
+    }
+    return true;
+}
+
 static bool is_aligned(const struct view *view, const struct task *task)
 {
     const struct core *first = &view->node->cores[task->cores.first];
@@ -180,6 +202,8 @@ const char *broken_promise(const struct libbind_plan *plan)
         return "fair";
     if (view.tasks >= view.domains && !is_spread(&view))
         return "spread";
+    if (view.tasks >= view.domains && !has_even_packages(&view))
+        return "even";
     if (view.node->domain_count > MOST_SEARCHED ||
         view.tasks > least_of(2 * MOST_SEARCHED, view.cores))
         return NULL;

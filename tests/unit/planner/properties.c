@@ -4,7 +4,7 @@
  *
  * A failure names its seed, and `test-properties 1 SEED` repeats it. */
 #include "promises.h"
-#include "random-node.h"
+#include "random-job.h"
 #include "support.h"
 
 #include <stdio.h>
@@ -42,6 +42,10 @@ static bool try_seed(unsigned long number, bool any_policy)
     if (any_policy && !pick(&seed, 0, 2))
         step->cpus_per_task = pick(&seed, 1, 5);
 
+    char *claimed = any_policy ? random_cpus(&made.node, &seed) : NULL;
+    struct libbind_claims *claims = make_claims(claimed, claimed ? "0,2" : NULL);
+    libbind_step_set_claims(step, claims);
+
     struct libbind_plan *plan = libbind_plan_new(&made.node, policy, step, &error);
     bool planned = plan != NULL;
     if (!plan && (!any_policy || libbind_error_code(error) != LIBBIND_ERROR_UNMET))
@@ -56,6 +60,8 @@ static bool try_seed(unsigned long number, bool any_policy)
     libbind_plan_free(plan);
     libbind_policy_free(policy);
     libbind_step_free(step);
+    libbind_claims_free(claims);
+    free(claimed);
     free(words);
     free(cpus);
     return planned;
@@ -78,11 +84,35 @@ static void any_policy_keeps_the_rules(void **state)
     assert_true(planned >= plans / 2);
 }
 
+static void sizes_spares_tiles_and_claims_keep_theirs(void **state)
+{
+    static struct job job;
+    unsigned long planned = 0;
+
+    (void)state;
+    for (unsigned long seed = first_seed; seed < first_seed + plans; seed++) {
+        random_job_make(&job, seed);
+
+        struct planned result = plan_job(&job);
+        const char *broken = broken_job_rule(&job, result.plan);
+        if (broken) {
+            (void)fputs(result.plan ? libbind_plan_table(result.plan, NULL)
+                                    : libbind_error_message(result.error),
+                        stderr);
+            fail_msg("seed %lu breaks '%s'", seed, broken);
+        }
+        planned += result.plan != NULL;
+        planned_free(&result);
+    }
+    assert_true(planned >= plans / 2);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_and_split_keep_every_promise),
         cmocka_unit_test(any_policy_keeps_the_rules),
+        cmocka_unit_test(sizes_spares_tiles_and_claims_keep_theirs),
     };
 
     if (argc > 1)

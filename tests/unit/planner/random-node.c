@@ -165,6 +165,11 @@ char *random_policy(uint64_t *seed)
         "gpu=3",
         "gpu=off",
         "omp=pin",
+        "threads=3,1",
+        "threads=1*2,5,2",
+        "spare=1",
+        "gpu=0,1",
+        "gpu=2,0,2",
     };
     struct text policy = {0};
 

@@ -2,12 +2,16 @@
 
 #include "view.h"
 
-static bool has_its_size(const struct libbind_plan *plan, const struct task *task)
+static bool has_its_size(const struct libbind_plan *plan, unsigned number)
 {
+    const struct task *task = &plan->placement.tasks[number];
     unsigned asked = plan->step->cpus_per_task;
 
     if (plan->policy.threads)
-        return task->threads == plan->policy.threads && task->own_cpus.count >= task->threads;
+        return task->threads == task_number(&plan->policy.task_threads, number) &&
+               task->own_cpus.count - task->spare_cpus >= task->threads;
+    if (plan->policy.spare)
+        return task->threads > 0 && task->spare_cpus > 0;
     if (asked && asked * plan->placement.task_count <= plan->placement.usable_cpus)
         return task->threads == asked && task->own_cpus.count == asked;
     return task->threads > 0;
@@ -25,7 +29,8 @@ static bool has_its_gpus(const struct libbind_plan *plan, unsigned task)
         return !gpus.count;
     if (plan->policy.gpu == GPU_ALL)
         return gpus.count == 1 && plan->placement.gpus[gpus.first] == task % plan->node->gpu_count;
-    return plan->policy.gpu != GPU_COUNT || gpus.count == plan->policy.gpus_per_task;
+    return plan->policy.gpu != GPU_COUNT ||
+           gpus.count == task_number(&plan->policy.task_gpus, task);
 }
 
 const char *broken_rule(const struct libbind_plan *plan)
@@ -46,7 +51,7 @@ const char *broken_rule(const struct libbind_plan *plan)
             return "cpus=";
     }
     for (unsigned i = 0; i < view.tasks; i++) {
-        if (!has_its_size(plan, &plan->placement.tasks[i]))
+        if (!has_its_size(plan, i))
             return "size";
         if (!has_its_gpus(plan, i))
             return "gpu=";

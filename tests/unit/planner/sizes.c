@@ -77,6 +77,7 @@ static void otherwise_they_come_out_of_the_mask(void **state)
                    .policy = "spare=1");
     ASSERT_VALUES(SPARE, "3 9", TWO_BY_18, .tasks = 2, .policy = "spare=1", .masks = "0-3 6-9",
                   .kept_by = "");
+    ASSERT_CPUS("0-11 12-23 24-35", TWO_BY_18, .tasks = 3, .policy = "spare=9");
     assert_refused(REQUEST(TWO_BY_FOUR, .tasks = 8, .policy = "spare=1"), LIBBIND_ERROR_UNMET,
                    "spare=1 leaves no core");
 }
