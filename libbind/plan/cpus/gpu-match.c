@@ -5,6 +5,8 @@
  * left over is paired off nearest first. */
 #include "plan/cpus/gpu-placer.h"
 
+#include <string.h>
+
 unsigned gpu_distance(const struct gpu_placer *gpus, struct span cores, unsigned gpu)
 {
     return span_meets(cores, gpus->list[gpu].reach)
@@ -12,21 +14,28 @@ unsigned gpu_distance(const struct gpu_placer *gpus, struct span cores, unsigned
                : 1 + node_distance(gpus->placer->node, cores, gpus->list[gpu].local);
 }
 
-static void fill_quotas_beside(const struct gpu_placer *gpus)
+/* Returns whether that matched every task. */
+static bool fill_quotas_beside(const struct gpu_placer *gpus)
 {
     unsigned *gpu_of = gpus->per_task;
-    unsigned *left = gpus->per_gpu;
+    unsigned tasks = gpus->tasks;
     unsigned first_free = 0;
 
     for (unsigned i = 0; i < gpus->count; i++) {
-        for (unsigned task = first_free; left[i] && task < gpus->tasks; task++) {
-            if (gpu_of[task] == NONE && span_meets(taker(gpus, task)->cores, gpus->list[i].reach)) {
+        struct span reach = gpus->list[i].reach;
+        unsigned left = gpus->list[i].quota;
+
+        for (unsigned task = first_free; left && task < tasks; task++) {
+            if (gpu_of[task] == NONE && span_meets(taker(gpus, task)->cores, reach)) {
                 gpu_of[task] = i;
-                left[i]--;
+                left--;
             }
-            first_free += task == first_free && gpu_of[task] != NONE;
         }
+        gpus->per_gpu[i] = left;
+        while (first_free < tasks && gpu_of[first_free] != NONE)
+            first_free++;
     }
+    return first_free == tasks;
 }
 
 /* The nearest GPU with some quota left, for tasks on some cores. */
@@ -78,11 +87,9 @@ static uint64_t match_quotas(const struct gpu_placer *gpus)
 {
     uint64_t sum = 0;
 
-    for (unsigned task = 0; task < gpus->tasks; task++)
-        gpus->per_task[task] = NONE;
-    for (unsigned i = 0; i < gpus->count; i++)
-        gpus->per_gpu[i] = gpus->list[i].quota;
-    fill_quotas_beside(gpus);
+    memset(gpus->per_task, 0xff, gpus->tasks * sizeof *gpus->per_task); /* NONE */
+    if (fill_quotas_beside(gpus))
+        return 0;
     for (unsigned within = 0; within != NONE;)
         within = fill_quotas_within(gpus, within);
     for (unsigned task = 0; task < gpus->tasks; task++)

@@ -41,7 +41,7 @@ static void explain_nearness(const struct gpu_placer *gpus)
     unsigned remote = 0;
     bool beside = true;
 
-    for (unsigned task = placement->task_count; task-- > 0;) {
+    for (unsigned task = gpus->all_beside ? 0 : placement->task_count; task-- > 0;) {
         const struct task *at = &placement->tasks[task];
 
         for (unsigned i = at->gpus.first; example != at && i < span_end(at->gpus); i++) {

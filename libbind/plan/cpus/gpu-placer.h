@@ -1,5 +1,5 @@
-/* The working state of placement with GPUs. A GPU's quota is the tasks that are to run beside it.
- */
+/* The working state of placement with GPUs. A GPU's quota is the number of tasks that are to run
+ * beside it. gpus.c has a worked example. */
 #pragma once
 
 #include "plan/cpus/placer.h"
@@ -34,6 +34,7 @@ struct gpu_placer {
      * each GPU is; otherwise each task's GPU, and what is left of each quota. */
     unsigned *per_task;
     unsigned *per_gpu;
+    bool all_beside; /* every GPU is known to be beside its tasks */
 
     struct span *fixed; /* under HOLD_FIXED, each task's GPUs in placement.gpus */
     unsigned *wanted;   /* and the one of them, in `list`, that it is to run beside */

@@ -129,10 +129,33 @@ static void fill_quotas_in_turn(struct gpu_placer *gpus)
     }
 }
 
+static int by_position(const void *first, const void *second, void *tasks)
+{
+    return (int)((const struct task *)tasks)[*(const unsigned *)first].own_cpus.first -
+           (int)((const struct task *)tasks)[*(const unsigned *)second].own_cpus.first;
+}
+
+/* Tasks that differ lie in any order, and the match needs them along the CPUs. */
+static uint64_t match_along_cpus(struct gpu_placer *gpus)
+{
+    qsort_r(gpus->takers, gpus->tasks, sizeof *gpus->takers, by_position,
+            gpus->placer->placement->tasks);
+    return match_gpus(gpus);
+}
+
+static bool all_came_beside(const struct gpu_placer *gpus)
+{
+    bool beside = true;
+
+    for (unsigned task = 0; beside && task < gpus->tasks; task++)
+        beside = !gpu_distance(gpus, taker(gpus, task)->cores, gpus->per_task[task]);
+    return beside;
+}
+
 /* Places tasks that differ. They cannot take each other's masks, so each gets its GPU first. */
 static int approach_one_by_one(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    if (gpus->holding == HOLD_OWN && !match_gpus(gpus))
+    if (gpus->holding == HOLD_OWN && !match_along_cpus(gpus))
         return 0;
 
     struct span *homes = calloc(gpus->placer->placement->task_count, sizeof *homes);
@@ -150,17 +173,10 @@ static int approach_one_by_one(struct gpu_placer *gpus, struct libbind_error **e
 
     int status = place_one_by_one(gpus->placer, homes, error);
     free(homes);
+    if (status == 0 &&
+        (gpus->holding == HOLD_OWN || (gpus->holding == HOLD_SHARED && !all_came_beside(gpus))))
+        match_along_cpus(gpus);
     return status;
-}
-
-/* Whether tasks that differ came beside the GPUs that they were dealt, and so can keep them. */
-static bool shared_gpus_are_near(const struct gpu_placer *gpus)
-{
-    bool near = gpus->holding == HOLD_SHARED;
-
-    for (unsigned task = 0; near && task < gpus->tasks; task++)
-        near = !gpu_distance(gpus, taker(gpus, task)->cores, gpus->per_task[task]);
-    return near;
 }
 
 static int approach(struct gpu_placer *gpus, struct libbind_error **error)
@@ -226,8 +242,9 @@ static int move_and_match(struct gpu_placer *gpus, struct libbind_error **error)
         return 0;
     if (set_quotas(gpus, error) < 0 || (tasks_can_move(placer) && approach(gpus, error) < 0))
         return -1;
-    if (!placer->one_by_one || !shared_gpus_are_near(gpus))
-        match_gpus(gpus);
+    /* The match goes by one GPU a task, unless each has its own. */
+    if (!placer->one_by_one && !match_gpus(gpus) && !placer->placement->keeps_cpus)
+        gpus->all_beside = gpus->holding == HOLD_OWN || gpus->each == 1;
     if (gpus->holding == HOLD_OWN)
         record_own(gpus);
     else if (gpus->holding == HOLD_SHARED)

@@ -104,15 +104,15 @@ int count_threads(struct placer *placer, struct libbind_error **error)
         return -1;
 
     unsigned common = placer->threads ? placer->threads : common_threads(placer, masks_count);
-    for (unsigned i = 0; i < placement->task_count; i++) {
+    bool listed = placer->threads && placer->sizes_differ;
+    bool by_own_mask = placer->one_by_one && !placement->sized;
+    for (unsigned i = 0, count = placement->task_count; i < count; i++) {
         struct task *task = &placement->tasks[i];
 
-        if (placer->threads && placer->sizes_differ)
+        if (listed)
             task->threads = task_number(&policy->task_threads, i);
-        else if (placer->one_by_one && !placement->sized)
-            task->threads = count_working(placement, task, policy->smt != 0);
         else
-            task->threads = common;
+            task->threads = by_own_mask ? count_working(placement, task, policy->smt != 0) : common;
     }
     return 0;
 }
