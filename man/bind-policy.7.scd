@@ -16,14 +16,19 @@ plugstack.conf, *bind-policy*(1) and *libbind*(3).
 Words are separated by commas, and a comma before a digit continues a list, as
 in *cpus=0-3,8-11,mem=bind*. Letter case, spaces round a word and empty words do
 not matter. Of a repeated word the last counts, except for *avoid=*, which adds
-up.
+up. Quote a policy that has a \* in it.
 
-A job's words override the site's, word by word. Where the site's default is
-*off*, any word of the job's but *verbose* and *help* also means *auto*.
+A job's words override the site's, word by word. A step's policy replaces its
+job's, unless it begins with *+*, as in *+verbose*.
+
+Where the site's default is *off* or *safe*, any word of the job's but *verbose*
+and *help* also means *auto*. The words under FABRIC and *mpirun*, though, leave
+*safe* as it is.
 
 Below, the first value of each word is its default. A _domain_ is the step's
 cores that share a package and the same local NUMA nodes. A _cache_ is the part
-of a domain under one L3. A _CPU_ is a hardware thread.
+of a domain under one L3. A _CPU_ is a hardware thread. A _size_ is what
+*threads=* or *--cpus-per-task* gives a task.
 
 # CPUS
 
@@ -32,9 +37,29 @@ of a domain under one L3. A _CPU_ is a hardware thread.
 	fill one domain after another, with one core a task unless a size is given.
 	Or do nothing at all.
 
+*safe*
+	Keep the launcher's masks, memory policy and environment, with two exceptions.
+	A step that could run out of fabric contexts gets the settings that prevent
+	it. And tasks that each have their own mask and GPUs trade masks to be beside
+	them.
+
 *threads=*_N_
 	Give each task the cores for _N_ threads, and no more. A step without that
 	many is refused, except under *threads=1*, which can be overcommitted.
+
+*threads=*_N_,_N_,...
+	A size for each of a node's tasks in turn. _N_\*_K_ stands for _K_ tasks, and
+	the last size for the rest: *threads=16,16,1* is two large ranks and any number
+	of small ones. A task lies inside a domain if all can, and tasks keep their
+	order where that costs nothing.
+
+*spare=*_N_
+	Leave the last _N_ cores of each mask out of its thread count and *OMP_PLACES*,
+	and list their CPUs in *LIBBIND_SPARE_CPUS*, for progress or data-loading
+	threads. They are added to a size; but where the step has only the CPUs that
+	*--cpus-per-task* comes to, they are among those. A step that would have no
+	other core for a task is refused. A site's *spare=* gives way instead, and
+	*spare=0* undoes it.
 
 *smt=all*|_N_
 	The hardware threads to use on each core. With *all* a mask holds whole
@@ -42,8 +67,8 @@ of a domain under one L3. A _CPU_ is a hardware thread.
 	as it has.
 
 *bind=core*|*l3*|*numa*|*socket*|*node*
-	Widen each mask to this level, inside the step's CPUs. The thread count stays
-	as it was. *core* widens nothing.
+	Widen each mask to this level, inside the step's CPUs and short of other steps'
+	claims. The thread count stays as it was. *core* widens nothing.
 
 *order=cpu*|*gpu*|*cyclic*
 	Number the tasks along the CPUs, along the GPUs, or round the domains.
@@ -76,8 +101,9 @@ divide the CPUs instead.
 	there is none warn and use *local*. Leave even an inherited policy.
 
 GPU memory, CXL memory and nodes without CPUs are used only where *numa=* names
-them, or the step may use nothing else. Before Linux 5.15, a task can prefer
-only the first of its nodes.
+them, or the step may use nothing else. Where first touch would not keep to
+*numa=*, *local* becomes *prefer*. Before Linux 5.15, a task can prefer only the
+first of its nodes.
 
 # GPUS AND ADAPTERS
 
@@ -86,6 +112,14 @@ only the first of its nodes.
 	its own. Divide the step's GPUs among the tasks. Keep all visible, with task
 	_i_ beside GPU _i_. Ignore GPUs. Give each task _N_, shared if they are too
 	few.
+
+*gpu=*_N_,0,...
+	A list as for *threads=*, in which tasks with 0 take no GPU and see none:
+	*gpu=1,1,1,1,0* is four GPU ranks and then I/O ranks. Without a size those get
+	one core each, and the others divide the rest. All but the zeros must be equal.
+
+*tiles*
+	Count each tile of an Intel card as a GPU.
 
 *nic=auto*|*pin*|*off*
 	Find each task's nearest fabric adapter, and select Omni-Path units. Also name
@@ -107,19 +141,26 @@ only the first of its nodes.
 *streams=*_N_
 	Each task reads up to _N_ streams, an endpoint each: load the multiplexer.
 
+*streams=auto*
+	On a node with Omni-Path, load the multiplexer in case. This declares nothing,
+	and suits a site's default.
+
 *avoid=xpmem*, *avoid=ucx-osc*
 	Steer Open MPI round a crash in *MPI_Finalize* after a large collective write,
 	or one in one-sided windows. Each adds to any list already set.
 
 A step _declares_ fabric use with *fabric=psm2*, *fabric=opx*, *endpoints=*,
-*share=* or *streams=*. It then holds a claim on its contexts, and is refused if
-they cannot be had. Any other step holds no claim and is never refused.
+*share=* or *streams=*_N_. It then holds a claim on its contexts, and is refused
+if they cannot be had. Any other step claims none and is never refused.
 
-# THREADS AND OUTPUT
+# OTHER WORDS
 
 *omp=auto*|*pin*|*off*
 	Set *OMP_NUM_THREADS* where a size was given or the node has several tasks.
 	Set it in any case, with *OMP_PLACES* and *OMP_PROC_BIND*. Set nothing.
+
+*mpirun*
+	Also bind the ranks that mpirun or mpiexec starts in this job.
 
 *verbose*
 	Print each node's plan with its reasons.
@@ -127,11 +168,32 @@ they cannot be had. Any other step holds no claim and is never refused.
 *help*
 	Print the table of words.
 
+# STEPS THAT SHARE CPUS
+
+A step with a size and a policy of its job's own claims its cores, and takes
+those that other steps have claimed least. Under *gpu=*_N_ it does the same with
+GPUs. So steps under *srun --overlap*, or one user's launches under
+*bind-policy exec*, keep apart while there is room. Such a claim never makes a
+step wait or fail, and ends when its tasks do, in whatever way.
+
 # WHAT IS LEFT ALONE
 
 Your own choice wins. An explicit *--cpu-bind*, *--mem-bind* or *--gpu-bind*, or
 a variable that you set, is kept, and the rest of the plan fits round it.
 *--cpu-bind=none* with no policy of the job's own means *off*.
+
+A step with no size of its own has a _floor_: no task gets fewer CPUs than the
+job asked for each, by *--cpus-per-task* or *--cpus-per-gpu*, or than your
+*OMP_NUM_THREADS*. Where the step's CPUs cannot hold that for all, there is no
+floor, and a job that gave no policy keeps the launcher's masks. Any step keeps
+them, with a warning, when it is in doubt which CPUs or GPUs are a task's own.
+
+A site's default that binds takes more care with a job that gave no policy:
+
+- A node's lone task, and a step under *--pty*, *--multi-prog* or
+  *--external-launcher*, keep their masks and get no thread count.
+- In a step that holds GPUs, a task stays on the socket that Slurm bound it to,
+  unless its own GPU is elsewhere.
 
 A variable that an outer launch set is not yours in an inner one, which replaces
 or removes it. *LIBBIND_SET* and *LIBBIND_WAS_*\* carry that record; leave them
@@ -149,7 +211,8 @@ since each of those breaks common programs.
 
 These hold under *auto* and *gpu=split* for every topology, CPU set and task
 count. Earlier ones outrank later ones, and a given size outranks *threads*,
-*local*, *fair* and *aligned*.
+*local*, *fair* and *aligned*. The floor outranks *local*, *fair*, *aligned* and
+*gpu-near*.
 
 *valid*
 	Every task has CPUs, all of them the step's.
@@ -196,13 +259,17 @@ count. Earlier ones outrank later ones, and a given size outranks *threads*,
 	Without GPUs, no task spans two caches unless that makes the smallest share
 	larger.
 
+*even*
+	Where domains tie for a task, it goes to the emptier package.
+
 Keeping them can leave cores idle. *verbose* says which, and why.
 
 # LIMITS
 
 A node may have 65,536 tasks, 8,192 CPUs, 64 Omni-Path units, and 1,024 each of
 NUMA nodes, GPUs and adapters. A task may have 4,096 streams. A policy may be
-4 KiB long and a topology file 16 MiB. Anything past these is refused.
+4 KiB long, with 1,024 changes of number in a list, and a topology file 16 MiB.
+Anything past these is refused.
 
 # EXAMPLES
 
