@@ -170,8 +170,11 @@ void opening_follow(int fd, unsigned request, const void *argument)
  * part of the page. So the page is then hidden only from a library that would harm it. */
 static bool must_hide(const void *shared_page)
 {
-    return is_in_call || (!is_blank(shared_page, SHARED_PAGE_SIZE) &&
-                          (current.had_packets || current.context.subctxt == 0));
+    if (is_in_call)
+        return true;
+    if (current.context.subctxt == 0)
+        return page_is_set_up(shared_page);
+    return current.had_packets && !is_blank(shared_page, SHARED_PAGE_SIZE);
 }
 
 void opening_map(const struct file_mapping *mapping)

@@ -39,6 +39,22 @@ bool is_blank(const void *memory, size_t size)
     return true;
 }
 
+/* Whoever waits for a lock makes it negative, even before it is set up. */
+static bool is_set(int32_t word)
+{
+    return word > 0;
+}
+
+bool page_is_set_up(const void *page)
+{
+    const volatile int32_t *words = page;
+
+    for (size_t i = SENDING / sizeof *words; i < SHARED_PAGE_SIZE / sizeof *words; i++)
+        if (is_set(words[i]))
+            return true;
+    return false;
+}
+
 static bool has_known_layout(const struct sharer *sharer)
 {
     const char *page = sharer->prepared;
@@ -59,11 +75,12 @@ static bool has_known_layout(const struct sharer *sharer)
  * because a lock comes before its state, and lets the others in as soon as it is set up. */
 static void fill_blanks(const struct sharer *sharer)
 {
-    const uint32_t *from = (const uint32_t *)sharer->prepared;
-    _Atomic uint32_t *to = (_Atomic uint32_t *)sharer->shared;
+    const int32_t *from = (const int32_t *)sharer->prepared;
+    _Atomic int32_t *to = (_Atomic int32_t *)sharer->shared;
 
     for (size_t i = SHARED_PAGE_SIZE / sizeof *from; i-- > 0;)
-        atomic_compare_exchange_strong(&to[i], &(uint32_t){0}, from[i]);
+        if (from[i] && !is_set(to[i]))
+            to[i] = from[i];
 }
 
 /* The library will read its queue from the start, where a former sharer's packets may still be. */
@@ -88,7 +105,7 @@ static const char *take_slot(const struct sharer *sharer)
 const char *page_join(const struct sharer *sharer)
 {
     bool is_known = has_known_layout(sharer);
-    bool is_first = sharer->slot == 0 && is_blank(sharer->shared + SENDING, STATE_SIZE);
+    bool is_first = sharer->slot == 0 && !page_is_set_up(sharer->shared);
 
     if (is_known && !is_first)
         return take_slot(sharer);

@@ -19,5 +19,8 @@ struct sharer {
 
 bool is_blank(const void *memory, size_t size);
 
+/* Whether a sharer in slot 0 has ever set up the common state. */
+bool page_is_set_up(const void *page);
+
 /* Gives a sharer its place in the shared page. Returns NULL, or else what stands in the way. */
 const char *page_join(const struct sharer *sharer);

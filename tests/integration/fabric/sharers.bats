@@ -63,6 +63,11 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
     assert_equal "$(slots_given | wc -w)" 4
 }
 
+@test "slot 1 may get ahead of slot 0 in a new context" {
+    run_sharer "$PROGRAMS/sharers/misfit" race
+    assert_success
+}
+
 @test "a late library with an unknown layout is refused, and the others go on" {
     start_steady_sharer
     run_sharer "$PROGRAMS/sharers/misfit" layout

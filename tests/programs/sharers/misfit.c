@@ -2,6 +2,7 @@
  *
  *   misfit layout   sets the shared page up in a layout that the guard does not know
  *   misfit lock     dies with the context's receive queue locked
+ *   misfit race     takes both slots as OPX does, and slot 1 tries to send before slot 0 is ready
  *
  * It asks for group 0, of two, on unit 0, under a key of zeros. */
 
@@ -23,8 +24,31 @@
 enum {
     SLOTS = 2,
     PAGE = 4096,
+    BLOCK = 384,
+    PACKET_NUMBER = 320,
     RECEIVE_LOCK = 3072,
+    SEND_LOCK = 3144,
 };
+
+struct slot {
+    int fd;
+    struct hfi1_ctxt_info context;
+    struct hfi1_base_info offsets;
+};
+
+static char *_Atomic second_page;
+
+static struct slot take_slot(void)
+{
+    struct hfi1_user_info group = {.subctxt_cnt = SLOTS};
+    struct slot slot = {.fd = open("/dev/hfi1_0", O_RDWR)};
+
+    if (slot.fd < 0 || ioctl(slot.fd, HFI1_IOCTL_ASSIGN_CTXT, &group) < 0 ||
+        ioctl(slot.fd, HFI1_IOCTL_CTXT_INFO, &slot.context) < 0 ||
+        ioctl(slot.fd, HFI1_IOCTL_USER_INFO, &slot.offsets) < 0)
+        err(EXIT_FAILURE, "/dev/hfi1_0");
+    return slot;
+}
 
 static char *map(int fd, uint64_t offset, size_t length)
 {
@@ -35,28 +59,68 @@ static char *map(int fd, uint64_t offset, size_t length)
     return memory;
 }
 
+/* Returns the shared page. */
+static char *map_slot(struct slot slot)
+{
+    size_t queue_size = (size_t)slot.context.rcvhdrq_cnt * slot.context.rcvhdrq_entsize;
+
+    map(slot.fd, slot.offsets.rcvhdr_bufbase, queue_size);
+    char *page = map(slot.fd, slot.offsets.subctxt_uregbase, PAGE);
+    map(slot.fd, slot.offsets.subctxt_rcvhdrbuf, SLOTS * queue_size);
+    return page;
+}
+
+static pthread_spinlock_t *lock_at(char *page, size_t offset)
+{
+    return (pthread_spinlock_t *)(page + offset);
+}
+
+static void *send_from_second_slot(void *unused)
+{
+    char *page = map_slot(take_slot());
+
+    page[BLOCK + PACKET_NUMBER] = 1;
+    second_page = page;
+    pthread_spin_lock(lock_at(page, SEND_LOCK));
+    return unused;
+}
+
+/* Slot 0 sets the page up and then does nothing more, which must be enough for slot 1. */
+static void race(void)
+{
+    struct slot first = take_slot();
+    pthread_t second;
+
+    if (pthread_create(&second, NULL, send_from_second_slot, NULL) != 0)
+        errx(EXIT_FAILURE, "no thread");
+    /* Waiting for a lock changes it. */
+    while (!second_page || *lock_at(second_page, SEND_LOCK) == 0)
+        usleep(1000);
+
+    char *page = map_slot(first);
+    page[PACKET_NUMBER] = 1;
+    pthread_spin_init(lock_at(page, RECEIVE_LOCK), PTHREAD_PROCESS_SHARED);
+    pthread_spin_init(lock_at(page, SEND_LOCK), PTHREAD_PROCESS_SHARED);
+    pthread_join(second, NULL);
+}
+
+static void lock_receiving(char *page)
+{
+    while (pthread_spin_trylock(lock_at(page, RECEIVE_LOCK)) != 0)
+        usleep(1000);
+}
+
 int main(int argc, char **argv)
 {
-    struct hfi1_user_info group = {.subctxt_cnt = SLOTS};
-    struct hfi1_ctxt_info context;
-    struct hfi1_base_info offsets;
-    int fd = open("/dev/hfi1_0", O_RDWR);
+    const char *scene = argc == 2 ? argv[1] : "";
 
-    if (argc != 2)
-        errx(EXIT_FAILURE, "usage: misfit layout|lock");
-    if (fd < 0 || ioctl(fd, HFI1_IOCTL_ASSIGN_CTXT, &group) < 0 ||
-        ioctl(fd, HFI1_IOCTL_CTXT_INFO, &context) < 0 ||
-        ioctl(fd, HFI1_IOCTL_USER_INFO, &offsets) < 0)
-        err(EXIT_FAILURE, "/dev/hfi1_0");
-
-    size_t queue_size = (size_t)context.rcvhdrq_cnt * context.rcvhdrq_entsize;
-    map(fd, offsets.rcvhdr_bufbase, queue_size);
-    char *page = map(fd, offsets.subctxt_uregbase, PAGE);
-    map(fd, offsets.subctxt_rcvhdrbuf, SLOTS * queue_size);
-
-    if (strcmp(argv[1], "layout") == 0)
-        memset(page, 1, PAGE);
-    while (pthread_spin_trylock((pthread_spinlock_t *)(page + RECEIVE_LOCK)) != 0)
-        usleep(1000);
+    if (strcmp(scene, "layout") == 0)
+        lock_receiving(memset(map_slot(take_slot()), 1, PAGE));
+    else if (strcmp(scene, "lock") == 0)
+        lock_receiving(map_slot(take_slot()));
+    else if (strcmp(scene, "race") == 0)
+        race();
+    else
+        errx(EXIT_FAILURE, "usage: misfit layout|lock|race");
     return EXIT_SUCCESS;
 }
