@@ -45,3 +45,17 @@ UNITS=(4)
     assert_ranks_talk 6 --bind-policy=share=3 "$PROGRAMS/ring"
     assert_count 6 'subctxt_cnt=3 subctxt_id=0 .* OK$'
 }
+
+@test "a declared step shares only on the node where others hold contexts, and its windows work" {
+    cd "$BATS_TEST_TMPDIR"
+    exec {gate}> gate
+    flock "$gate"
+    (on_node n2 FI_PROVIDER=psm2 "$RIGS/isolate" "$PROGRAMS/endpoints" 3 hold gate) \
+        > held {gate}>&- 3>&- &
+    wait_until grep -q ^OK held
+    assert_ranks_talk 4 --bind-policy=fabric=psm2 "$PROGRAMS/windows"
+    flock --unlock "$gate"
+    wait "$!"
+    assert_count 2 'subctxt_cnt=0 .* OK$'
+    assert_count 2 'subctxt_cnt=2 .* OK$'
+}
