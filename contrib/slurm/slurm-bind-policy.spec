@@ -2,6 +2,8 @@
 # requires the release that it was built for, such as 24.11: by default that of slurm-devel.
 %{!?slurm_release: %global slurm_release %(rpm -q --qf '%%{VERSION}' slurm-devel | grep -oE '^[0-9]+\\.[0-9]+' || echo 0)}
 
+%{!?python3_sitelib: %global python3_sitelib %{_prefix}/lib/python%(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')/site-packages}
+
 Name:           slurm-bind-policy
 Version:        0.2.0
 Release:        1.slurm%{slurm_release}%{?dist}
@@ -17,6 +19,7 @@ BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libfabric)
 BuildRequires:  pkgconfig(numa)
 BuildRequires:  pkgconfig(zlib)
+BuildRequires:  python3-devel
 BuildRequires:  scdoc
 BuildRequires:  slurm-devel
 
@@ -52,6 +55,15 @@ Summary:        Library that plans and applies the binding of tasks
 %description libs
 libbind turns a policy into each task's CPUs, memory nodes and environment.
 
+%package python
+Summary:        Python package for libbind
+BuildArch:      noarch
+Requires:       %{name}-libs = %{version}-%{release}
+Requires:       python3 >= 3.8
+
+%description python
+The module libbind plans a step for any topology, and binds the calling process.
+
 %package devel
 Summary:        Development files for libbind
 Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
@@ -66,11 +78,13 @@ The header, static library and manual for linking libbind into a launcher.
 %build
 %set_build_flags
 meson setup build --buildtype=plain --prefix=%{_prefix} --libdir=%{_libdir} --mandir=%{_mandir} \
-    -Dslurm=enabled -Dmux=enabled -Dman=enabled -Dtests=disabled
+    -Dslurm=enabled -Dmux=enabled -Dman=enabled -Dtests=disabled -Dflux=false
 meson compile -C build
 
 %install
 meson install -C build --no-rebuild --destdir %{buildroot}
+install -D -m 644 -t %{buildroot}%{python3_sitelib}/libbind \
+    contrib/python/libbind/*.py contrib/python/libbind/py.typed
 
 %files
 %license LICENSE
@@ -96,6 +110,10 @@ meson install -C build --no-rebuild --destdir %{buildroot}
 %files libs
 %license LICENSE
 %{_libdir}/libbind.so.*
+
+%files python
+%license LICENSE
+%{python3_sitelib}/libbind/
 
 %files devel
 %{_includedir}/libbind.h

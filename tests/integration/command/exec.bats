@@ -8,6 +8,12 @@ load ranks
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export TMPDIR=$BATS_TEST_TMPDIR
+    # Each test has a ledger of its own.
+    export SLURMD_NODENAME=test-$$-$BATS_TEST_NUMBER
+}
+
+teardown() {
+    rm -rf "/dev/shm/bind-policy-$EUID-$SLURMD_NODENAME"*
 }
 
 open_mpi() {
@@ -246,7 +252,6 @@ gpu_lists() {
 
 @test "a task farm's launches keep apart, and a claim ends however its holder does" {
     (($(hwloc-calc --number-of core all) > 1)) || skip 'this machine has one core'
-    export SLURMD_NODENAME=farm-$$
     bind-policy exec threads=1 -- sh -c '"$@" > first; exec sleep 600' sh "${MASK[@]}" 3>&- &
     wait_until test -s first
     second=$(bind-policy exec threads=1 -- "${MASK[@]}")
@@ -260,7 +265,6 @@ gpu_lists() {
 
 @test "a claim that lands between two ranks does not change the second's plan" {
     make_units 8
-    export SLURMD_NODENAME=between-$$
     rank=(bind-policy exec --name run -n 4 fabric=psm2)
     "${rank[@]}" -r 0 -- true
     bind-policy exec endpoints=7 -- sh -c 'touch holding; exec sleep 600' 3>&- &
@@ -274,7 +278,6 @@ gpu_lists() {
 
 @test "the claim of the launch that a task runs in is not another's" {
     make_units 8
-    export SLURMD_NODENAME=nested-$$
     bind-policy exec endpoints=6 -- sh -c 'bind-policy exec endpoints=6 -- true; exit'
     bind-policy exec endpoints=6 -- sh -c 'touch holding; exec sleep 600' 3>&- &
     wait_until test -e holding
@@ -284,9 +287,8 @@ gpu_lists() {
 }
 
 @test "workers that take any number take one each, and a new one takes a number that was given up" {
-    export SLURMD_NODENAME=any-$$
     (($(nproc) > 1)) || skip 'this machine has one CPU'
-    for worker in 0 1; do
+    for worker in first second; do
         bind-policy exec -n 2 -r any -- sh -c '"$@" > "$0"; exec sleep 600' $worker "${MASK[@]}" 3>&- &
         workers+=("$!")
         wait_until test -s $worker
@@ -295,16 +297,14 @@ gpu_lists() {
     wait "${workers[1]}" || true
     run bind-policy exec -n 2 -r any -- "${MASK[@]}"
     kill "${workers[0]}"
-    assert_equal "$(cat 0 1)" "$(planned_masks 2)"
-    assert_output "$(< 1)"
+    assert_equal "$(cat first second)" "$(planned_masks 2)"
+    assert_output "$(< second)"
 }
 
 @test "a ledger that others can write is not used, and a step that declares is told" {
     make_units 8
-    export SLURMD_NODENAME=open-$$
     mkdir -m 777 "/dev/shm/bind-policy-$EUID-$SLURMD_NODENAME"
     run bind-policy exec endpoints=2 -- true
-    rmdir "/dev/shm/bind-policy-$EUID-$SLURMD_NODENAME"
     assert_success
     assert_contains "planned without other steps' claims"
 }

@@ -16,7 +16,7 @@ setup_file() {
         "$SOURCE_DIR/contrib/slurm/make-packages" deb "$TREE/opt/debs"
     # shellcheck disable=SC2016 # for the tree's shell
     in_tree sh -c 'DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-        libfabric1 $(ls /opt/debs/*.deb | grep -v -e -dev_)'
+        libfabric1 $(ls /opt/debs/*.deb | grep -v -e -dev_ -e -python_)'
 }
 
 setup() {
@@ -53,6 +53,17 @@ in_tree() {
         run in_tree apt-get --simulate install /opt/slurm.deb slurm-bind-policy
         assert_status "${version#*:}"
     done
+}
+
+@test "the Python package plans with the installed library" {
+    local root=$BATS_TEST_TMPDIR/root package
+    for package in "$TREE"/opt/debs/*-{python,libs}_*.deb; do
+        dpkg-deb --extract "$package" "$root"
+    done
+    run env --chdir=/ "LD_LIBRARY_PATH=$(echo "$root"/usr/lib/*-gnu)" \
+        "PYTHONPATH=$root/usr/lib/python3/dist-packages" python3 -c \
+        'import libbind; print(libbind.plan(tasks=2, topology="core:4 pu:1").tasks[1].cpus)'
+    assert_output '(2, 3)'
 }
 
 @test "a program builds against the development package" {

@@ -44,7 +44,7 @@ assert_installs_a_working_plugin() {
     release=$(slurmd -V | grep -oE '[0-9]+\.[0-9]+' | sed -n 1p)
     run archive/contrib/slurm/make-packages rpm rpms
     assert_success
-    assert_count 5 '/slurm-bind-policy-((devel|libs|mux|tools)-)?[0-9].*\.rpm$'
+    assert_count 6 '/slurm-bind-policy-((devel|libs|mux|python|tools)-)?[0-9].*\.rpm$'
     run rpm --query --list --requires --conflicts --package rpms/slurm-bind-policy-[0-9]*.rpm
     assert_count 1 '/slurm/bind_policy.so$'
     assert_count 1 "^slurm >= $release$"
