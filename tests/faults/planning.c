@@ -33,6 +33,8 @@ static const struct request on_fixtures[] = {
     {FIXTURE("small-gpu"), 2, .policy = "gpu=splat"},
     {FIXTURE("small-gpu"), 3, .policy = "threads=2,1,spare=1,gpu=1,1,0"},
     {FIXTURE("small-gpu"), 4, .policy = "threads=7,7,1,smt=2"},
+    {FIXTURE("small-gpu"), 2, .policy = "nic=pin", .task_gpus = "GPU-c1c1,81:00.0"},
+    {FIXTURE("aurora"), 5, .policy = "gpu=split,tiles,nic=pin"},
     {FIXTURE("mixed-gpus"), 3, .policy = "gpu=1,cpus=0-4"},
     {FIXTURE("partitioned-amd"), 21, .policy = "gpu=split"},
     {FIXTURE("memory-kinds"), 1, .policy = "mem=hbm"},

@@ -59,7 +59,8 @@ static void explain_nearness(const struct gpu_placer *gpus)
     }
     if (example)
         note_remote(gpus, remote, example, example_gpu);
-    else if (task_mask_known(placement, &placement->tasks[0]))
+    else if (task_mask_known(placement, &placement->tasks[0]) &&
+             !gpus->placer->step_gpus->cards_unknown)
         note_reason(gpus->placer->notes, "gpu-nearness", "every task runs %s its GPUs",
                     beside ? "beside" : "in the memory domain of");
 }

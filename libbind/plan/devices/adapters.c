@@ -1,23 +1,26 @@
 /* Gives each task its nearest fabric adapters.
  *
- * Nearness is measured once for each *place*: a GPU, or a domain for tasks that have no GPU. A task
- * in several places keeps the nearest adapters of them all. The others share out their place's. */
+ * Nearness is measured once from each *origin*: a GPU, or a domain for tasks that have no GPU. A
+ * task with several origins keeps the nearest adapters of them all. The others share out their
+ * origin's: with four adapters in a domain, two tasks there get two each, and five tasks get one
+ * each. */
 #include "plan/devices/adapters.h"
 #include "base/error.h"
 #include "plan/devices/adapter-merits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-struct place {
-    struct span nearest; /* in adapter_plan.list; empty until a task is found here */
+struct origin {
+    struct span nearest; /* in adapter_plan.list; empty until a task has this origin */
     unsigned distance;   /* to those, as node_distance() gives it */
-    unsigned tasks;      /* that are here and nowhere else */
+    unsigned tasks;      /* that have this origin and no other */
     unsigned share;      /* the adapters that each of those takes */
 };
 
 struct usage {
     bool picked;     /* for the list being made */
-    unsigned wanted; /* by the tasks of one place that have it among their nearest */
+    unsigned wanted; /* by the tasks of one origin that have it among their nearest */
     unsigned load;   /* the tasks that were given it */
 };
 
@@ -28,10 +31,10 @@ struct chooser {
     struct adapter_plan *adapters;
     struct notes *notes;
     struct set usable;
-    struct usage *usage;  /* for each of the node's adapters */
-    struct place *places; /* the node's GPUs, then its domains */
-    unsigned *place_of;   /* for each task; NONE for one in several */
-    size_t length;        /* of adapter_plan.list */
+    struct usage *usage;    /* for each of the node's adapters */
+    struct origin *origins; /* the node's GPUs, then its domains */
+    unsigned *origin_of;    /* for each task; NONE for one that has several */
+    size_t length;          /* of adapter_plan.list */
     size_t capacity;
     unsigned far_tasks;
     bool failed;
@@ -65,7 +68,7 @@ static struct span store_picked(struct chooser *chooser)
     return list;
 }
 
-static void measure(struct chooser *chooser, struct place *place, const struct slot *from)
+static void measure(struct chooser *chooser, struct origin *origin, const struct slot *from)
 {
     const struct libbind_node *node = chooser->inputs->node;
     uint64_t least = UINT64_MAX;
@@ -82,45 +85,45 @@ static void measure(struct chooser *chooser, struct place *place, const struct s
         }
         chooser->usage[i].picked = found == least;
     }
-    place->nearest = store_picked(chooser);
-    place->distance = (unsigned)(least >> 32);
+    origin->nearest = store_picked(chooser);
+    origin->distance = (unsigned)(least >> 32);
 }
 
-static struct place *gpu_place(struct chooser *chooser, unsigned gpu)
+static struct origin *gpu_origin(struct chooser *chooser, unsigned gpu)
 {
-    struct place *place = &chooser->places[gpu];
+    struct origin *origin = &chooser->origins[gpu];
 
-    if (!place->nearest.count)
-        measure(chooser, place, &chooser->inputs->node->gpus[gpu].slot);
-    return place;
+    if (!origin->nearest.count)
+        measure(chooser, origin, &chooser->inputs->node->gpus[gpu].slot);
+    return origin;
 }
 
 /* `cpu` is an index of placement.cpus. */
-static struct place *cpu_place(struct chooser *chooser, unsigned cpu)
+static struct origin *cpu_origin(struct chooser *chooser, unsigned cpu)
 {
     const struct libbind_node *node = chooser->inputs->node;
     unsigned core = node->cpus[chooser->placement->cpus[cpu]].core;
-    struct place *place = &chooser->places[node->gpu_count + node->cores[core].domain];
+    struct origin *origin = &chooser->origins[node->gpu_count + node->cores[core].domain];
 
-    if (!place->nearest.count)
-        measure(chooser, place, &(struct slot){.cores = {core, 1}});
-    return place;
+    if (!origin->nearest.count)
+        measure(chooser, origin, &(struct slot){.cores = {core, 1}});
+    return origin;
 }
 
 /* A lone task that is left all the GPUs may use any of them, and not just the first. */
 static bool follows_gpus(const struct chooser *chooser, const struct task *task)
 {
-    return task->gpus.count &&
+    return task->gpus.count && !chooser->gpus->cards_unknown &&
            (chooser->inputs->policy->gpu != GPU_ALL || chooser->inputs->step->keep_gpus ||
             chooser->placement->task_count > 1 || chooser->gpus->count == 1);
 }
 
-/* Returns the place of a task's GPU or, if it has none, of its CPU. */
-static struct place *task_place(struct chooser *chooser, const struct task *task, unsigned index)
+/* Returns the origin of a task's GPU or, if it has none, of its CPU. */
+static struct origin *task_origin(struct chooser *chooser, const struct task *task, unsigned index)
 {
     if (follows_gpus(chooser, task))
-        return gpu_place(chooser, chooser->placement->gpus[task->gpus.first + index]);
-    return cpu_place(chooser, task->own_cpus.first + index);
+        return gpu_origin(chooser, chooser->placement->gpus[task->gpus.first + index]);
+    return cpu_origin(chooser, task->own_cpus.first + index);
 }
 
 static bool same_span(struct span a, struct span b)
@@ -133,22 +136,22 @@ static bool same_span(struct span a, struct span b)
 static struct span gather(struct chooser *chooser, const struct task *task, unsigned count,
                           unsigned *nearest)
 {
-    const struct place *previous = NULL;
+    const struct origin *previous = NULL;
     unsigned least = NONE;
 
     for (unsigned i = 0; i < count; i++) {
-        unsigned distance = task_place(chooser, task, i)->distance;
+        unsigned distance = task_origin(chooser, task, i)->distance;
         least = distance < least ? distance : least;
     }
     *nearest = least;
     for (unsigned i = 0; i < count; i++) {
-        const struct place *place = task_place(chooser, task, i);
+        const struct origin *origin = task_origin(chooser, task, i);
 
-        if (place == previous || (!follows_gpus(chooser, task) && place->distance > least))
+        if (origin == previous || (!follows_gpus(chooser, task) && origin->distance > least))
             continue;
-        for (unsigned j = place->nearest.first; j < span_end(place->nearest); j++)
+        for (unsigned j = origin->nearest.first; j < span_end(origin->nearest); j++)
             chooser->usage[chooser->adapters->list[j]].picked = true;
-        previous = place;
+        previous = origin;
     }
     return store_picked(chooser);
 }
@@ -162,25 +165,25 @@ static bool domains_interleave(const struct libbind_node *node)
     return false;
 }
 
-/* Returns a task's place, or NULL if it is in several. Its last GPU or CPU tells, unless another
+/* Returns a task's origin, or NULL if it has several. Its last GPU or CPU tells, unless another
  * domain can lie between two parts of one. */
-static struct place *only_place(struct chooser *chooser, const struct task *task, unsigned count,
-                                bool interleaved)
+static struct origin *only_origin(struct chooser *chooser, const struct task *task, unsigned count,
+                                  bool interleaved)
 {
-    struct place *place = task_place(chooser, task, 0);
+    struct origin *origin = task_origin(chooser, task, 0);
 
     for (unsigned i = interleaved || count == 1 ? 1 : count - 1; i < count; i++) {
-        if (task_place(chooser, task, i) != place)
+        if (task_origin(chooser, task, i) != origin)
             return NULL;
     }
-    return place;
+    return origin;
 }
 
-/* Finds each task's place, and serves the tasks that are in several. */
+/* Finds each task's origin, and serves the tasks that have several. */
 static void locate_tasks(struct chooser *chooser)
 {
     bool interleaved = domains_interleave(chooser->inputs->node);
-    struct place *place = NULL;
+    struct origin *origin = NULL;
     unsigned distance = 0;
 
     for (unsigned t = 0; t < chooser->placement->task_count; t++) {
@@ -190,42 +193,43 @@ static void locate_tasks(struct chooser *chooser)
         if (t && same_span(task[-1].gpus, task->gpus) &&
             same_span(task[-1].own_cpus, task->own_cpus))
             chooser->adapters->of_task[t] = chooser->adapters->of_task[t - 1];
-        else if ((place = only_place(chooser, task, count, interleaved)))
-            distance = place->distance;
+        else if ((origin = only_origin(chooser, task, count, interleaved)))
+            distance = origin->distance;
         else
             chooser->adapters->of_task[t] = gather(chooser, task, count, &distance);
 
         chooser->far_tasks += distance > 0;
-        chooser->place_of[t] = place ? (unsigned)(place - chooser->places) : NONE;
-        if (place)
-            place->tasks++;
+        chooser->origin_of[t] = origin ? (unsigned)(origin - chooser->origins) : NONE;
+        if (origin)
+            origin->tasks++;
     }
 }
 
 /* Where tasks are fewer than their nearest adapters, each takes several so that none lies idle. */
-static void size_shares(struct chooser *chooser, unsigned places)
+static void size_shares(struct chooser *chooser, unsigned origins)
 {
     const unsigned *adapters = chooser->adapters->list;
 
-    for (struct place *place = chooser->places; place < chooser->places + places; place++) {
-        for (unsigned i = place->nearest.first; i < span_end(place->nearest); i++)
-            chooser->usage[adapters[i]].wanted += place->tasks;
+    for (struct origin *origin = chooser->origins; origin < chooser->origins + origins; origin++) {
+        for (unsigned i = origin->nearest.first; i < span_end(origin->nearest); i++)
+            chooser->usage[adapters[i]].wanted += origin->tasks;
     }
-    for (struct place *place = chooser->places; place < chooser->places + places; place++) {
+    for (struct origin *origin = chooser->origins; origin < chooser->origins + origins; origin++) {
         unsigned rivals = 1;
 
-        for (unsigned i = place->nearest.first; i < span_end(place->nearest); i++) {
+        for (unsigned i = origin->nearest.first; i < span_end(origin->nearest); i++) {
             unsigned wanted = chooser->usage[adapters[i]].wanted;
             rivals = wanted > rivals ? wanted : rivals;
         }
-        place->share = place->nearest.count > rivals ? place->nearest.count / rivals : 1;
+        origin->share = origin->nearest.count > rivals ? origin->nearest.count / rivals : 1;
     }
 }
 
+/* Returns NONE if all are picked already. */
 static unsigned take_least_loaded(struct chooser *chooser, struct span among)
 {
     unsigned least = NONE;
-    unsigned best = 0;
+    unsigned best = NONE;
 
     for (unsigned i = among.first; i < span_end(among); i++) {
         unsigned adapter = chooser->adapters->list[i];
@@ -235,65 +239,123 @@ static unsigned take_least_loaded(struct chooser *chooser, struct span among)
             best = adapter;
         }
     }
-    chooser->usage[best].load++;
+    if (best != NONE)
+        chooser->usage[best].load++;
     return best;
 }
 
-static struct span take_share(struct chooser *chooser, const struct place *place)
+static struct span take_share(struct chooser *chooser, const struct origin *origin)
 {
-    if (place->share == 1)
-        return (struct span){take_least_loaded(chooser, place->nearest), 1};
-    for (unsigned i = 0; i < place->share; i++)
-        chooser->usage[take_least_loaded(chooser, place->nearest)].picked = true;
+    if (origin->share == 1)
+        return (struct span){take_least_loaded(chooser, origin->nearest), 1};
+    for (unsigned i = 0; i < origin->share; i++)
+        chooser->usage[take_least_loaded(chooser, origin->nearest)].picked = true;
     return store_picked(chooser);
 }
 
 /* Serves the tasks that have the least choice first, so that the others can even out the loads. */
 static void share_out(struct chooser *chooser)
 {
-
     for (unsigned choice = 1, next; choice != NONE; choice = next) {
         next = NONE;
         for (unsigned t = 0; t < chooser->placement->task_count; t++) {
-            if (chooser->place_of[t] == NONE)
+            if (chooser->origin_of[t] == NONE)
                 continue;
 
-            const struct place *place = &chooser->places[chooser->place_of[t]];
-            if (place->nearest.count == choice)
-                chooser->adapters->of_task[t] = take_share(chooser, place);
-            else if (place->nearest.count > choice && place->nearest.count < next)
-                next = place->nearest.count;
+            const struct origin *origin = &chooser->origins[chooser->origin_of[t]];
+            if (origin->nearest.count == choice)
+                chooser->adapters->of_task[t] = take_share(chooser, origin);
+            else if (origin->nearest.count > choice && origin->nearest.count < next)
+                next = origin->nearest.count;
         }
+    }
+}
+
+/* Returns the first in a task's list of GPUs that is beside its cores, or else 0. */
+static unsigned first_near_gpu(const struct chooser *chooser, const struct task *task)
+{
+    const unsigned *gpus = chooser->placement->gpus + task->gpus.first;
+
+    for (unsigned i = 0; i < task->gpus.count; i++) {
+        if (span_meets(task->cores, chooser->inputs->node->gpus[gpus[i]].slot.cores))
+            return i;
+    }
+    return 0;
+}
+
+/* Takes some of the adapters beside a task's GPUs, asking GPUs that are evenly spaced in its list:
+ * for two adapters and four GPUs, GPUs 0 and 2. If those run out, it asks their neighbours. */
+static struct span take_some(struct chooser *chooser, const struct task *task, unsigned wanted)
+{
+    unsigned gpus = task->gpus.count;
+    unsigned first = first_near_gpu(chooser, task);
+
+    for (unsigned turn = 0, taken = 0; taken < wanted; turn++) {
+        unsigned gpu = (first + turn % wanted * gpus / wanted + turn / wanted) % gpus;
+        unsigned adapter = take_least_loaded(chooser, task_origin(chooser, task, gpu)->nearest);
+
+        if (adapter != NONE) {
+            chooser->usage[adapter].picked = true;
+            taken++;
+        }
+    }
+    return store_picked(chooser);
+}
+
+/* A collective runs at the pace of its slowest rank, so a task gains nothing from more adapters
+ * than others with as many GPUs have. Each such task is cut to the fewest that any has. */
+static void even_out(struct chooser *chooser)
+{
+    const struct task *tasks = chooser->placement->tasks;
+    struct span *lists = chooser->adapters->of_task;
+    unsigned fewest[MAX_GPUS + 1]; /* by a task's count of GPUs; NONE for tasks that have none */
+
+    memset(fewest, 0xff, sizeof fewest);
+    for (unsigned t = 0; t < chooser->placement->task_count; t++) {
+        if (follows_gpus(chooser, &tasks[t]))
+            fewest[tasks[t].gpus.count] = least_of(fewest[tasks[t].gpus.count], lists[t].count);
+    }
+    for (unsigned i = 0; i < chooser->inputs->node->adapter_count; i++)
+        chooser->usage[i].load = 0;
+    for (unsigned t = 0; t < chooser->placement->task_count; t++) {
+        for (unsigned i = lists[t].first; i < span_end(lists[t]); i++)
+            chooser->usage[chooser->adapters->list[i]].load +=
+                lists[t].count <= fewest[tasks[t].gpus.count];
+    }
+    for (unsigned t = 0; t < chooser->placement->task_count; t++) {
+        if (lists[t].count > fewest[tasks[t].gpus.count])
+            lists[t] = take_some(chooser, &tasks[t], fewest[tasks[t].gpus.count]);
     }
 }
 
 static void explain(const struct chooser *chooser)
 {
     unsigned usable = set_count(&chooser->usable);
-    const char *origin = follows_gpus(chooser, &chooser->placement->tasks[0]) ? "GPU" : "cores";
+    const char *from = follows_gpus(chooser, &chooser->placement->tasks[0]) ? "GPU" : "cores";
 
     if (usable > 1)
         note_reason(
             chooser->notes, "adapters",
             "of %u adapters each task has the nearest to its %s, shared evenly among equals",
-            usable, origin);
+            usable, from);
     if (chooser->far_tasks)
         note_reason(chooser->notes, "adapters", "%u task%s no adapter beside %s %s",
                     chooser->far_tasks, chooser->far_tasks == 1 ? " has" : "s have",
-                    chooser->far_tasks == 1 ? "its" : "their", origin);
+                    chooser->far_tasks == 1 ? "its" : "their", from);
 }
 
-static void choose(struct chooser *chooser, unsigned places)
+static void choose(struct chooser *chooser, unsigned origins)
 {
-
     adapters_usable(chooser->inputs->node, chooser->notes, &chooser->usable);
     for (unsigned i = 0; i < chooser->inputs->node->adapter_count; i++)
         chooser->adapters->list[i] = i;
     if (!set_count(&chooser->usable))
         return;
     locate_tasks(chooser);
-    size_shares(chooser, places);
+    size_shares(chooser, origins);
     share_out(chooser);
+    if (chooser->inputs->policy->nic == NIC_PIN && !chooser->failed)
+        even_out(chooser);
     explain(chooser);
 }
 
@@ -303,7 +365,7 @@ int adapters_choose(const struct inputs *inputs, const struct step_gpus *gpus,
 {
     const struct libbind_node *node = inputs->node;
     const struct libbind_policy *policy = inputs->policy;
-    unsigned places = node->gpu_count + node->domain_count;
+    unsigned origins = node->gpu_count + node->domain_count;
 
     adapters->of_task = calloc(placement->task_count, sizeof *adapters->of_task);
     if (!adapters->of_task)
@@ -323,18 +385,18 @@ int adapters_choose(const struct inputs *inputs, const struct step_gpus *gpus,
         .adapters = adapters,
         .notes = notes,
         .usage = calloc(node->adapter_count, sizeof(struct usage)),
-        .places = calloc(places, sizeof(struct place)),
-        .place_of = malloc(placement->task_count * sizeof(unsigned)),
+        .origins = calloc(origins, sizeof(struct origin)),
+        .origin_of = malloc(placement->task_count * sizeof(unsigned)),
         .length = node->adapter_count,
         .capacity = 4 * (size_t)node->adapter_count,
     };
     adapters->list = malloc(chooser.capacity * sizeof(unsigned));
-    chooser.failed = !chooser.usage || !chooser.places || !chooser.place_of || !adapters->list;
+    chooser.failed = !chooser.usage || !chooser.origins || !chooser.origin_of || !adapters->list;
     if (!chooser.failed)
-        choose(&chooser, places);
+        choose(&chooser, origins);
     free(chooser.usage);
-    free(chooser.places);
-    free(chooser.place_of);
+    free(chooser.origins);
+    free(chooser.origin_of);
     return chooser.failed ? fail_memory(error) : 0;
 }
 

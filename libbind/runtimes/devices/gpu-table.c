@@ -202,6 +202,7 @@ static int make_node(struct step_gpus *gpus, const struct device *devices,
 {
     const struct gpu_table *table = gpus->table;
     unsigned count = table->sliced ? table->count : gpus->node->gpu_count;
+    // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a table is made only for GPUs
     struct gpu *list = calloc(count, sizeof *list);
 
     if (!list)
@@ -250,7 +251,8 @@ static int match_devices(struct step_gpus *gpus, struct device *devices, bool by
         if (set_has(&table->numbers, number))
             set_add(&gpus->given, table->entries[number].first);
     }
-    if (unknown && gpus->node->gpu_count > 1)
+    gpus->cards_unknown = unknown && gpus->node->gpu_count > 1;
+    if (gpus->cards_unknown)
         note_reason(notes, "gpu-card-unknown",
                     "the card of %u GPU slice%s is not known, so a task may be far from its own; "
                     "the site can name each one's files in gres.conf",

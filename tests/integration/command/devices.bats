@@ -68,3 +68,19 @@ assert_each() {
     # shellcheck disable=SC2154 # run sets stderr
     output=$stderr assert_contains 'gpu=5: the step has 4 GPUs'
 }
+
+@test "twelve tasks get the twelve tiles of six cards" {
+    plan aurora -- -n 12 gpu=split,tiles
+    assert_each .env.ZE_AFFINITY_MASK "$(jq -nc '[range(6) | "\(.).0", "\(.).1"]')"
+    plan aurora ZE_FLAT_DEVICE_HIERARCHY=FLAT -- -n 12 gpu=split,tiles
+    assert_each .env.ZE_AFFINITY_MASK "$(jq -nc '[range(12) | tostring]')"
+    plan aurora ZE_FLAT_DEVICE_HIERARCHY=FLAT -- -n 12 gpu=all
+    assert_each '.memory.nodes | tonumber' '[0,0,0,0,0,0,1,1,1,1,1,1]'
+}
+
+@test "--gpus takes addresses and UUIDs" {
+    plan small-gpu -- -n 2 --gpus 21:00.0,0000:91:00.0 gpu=split
+    assert_each .env.CUDA_VISIBLE_DEVICES '["1","3"]'
+    plan small-gpu -- -n 2 --gpus GPU-c1c1,GPU-c3c3 gpu=split
+    assert_each '.gpus[]' '["0000:21:00.0","0000:91:00.0"]'
+}

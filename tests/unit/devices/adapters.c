@@ -131,6 +131,54 @@ static void a_lone_task_that_sees_every_gpu_keeps_every_adapter(void **state)
     assert_string_equal(adapters_of(scene, 1, "gpu=1"), "a");
 }
 
+static void pinned_tasks_with_equal_gpus_get_equally_many(void **state)
+{
+    struct scene *scene = *state;
+
+    for (unsigned i = 0; i < 6; i++)
+        add_gpu(scene, VENDOR_NVIDIA, PACKAGE(i / 3));
+    for (unsigned i = 0; i < 8; i++)
+        add_port(scene, (char[]){(char)('a' + i), '\0'}, PACKAGE(i / 4));
+    assert_string_equal(adapters_of(scene, 3, "gpu=1,order=gpu"), "a,b c,d e,f,g,h");
+    assert_string_equal(adapters_of(scene, 3, "gpu=1,order=gpu,nic=pin"), "a,b c,d e,f");
+    assert_string_equal(adapters_of(scene, 5, "gpu=1,order=gpu,nic=pin"), "a b c e f");
+
+    /* The task with a GPU on each package keeps adapters on both. */
+    assert_string_equal(adapters_of(scene, 3, "gpu=split,order=gpu,nic=pin"),
+                        "a,b,c,d a,b,e,f e,f,g,h");
+}
+
+static void a_task_that_is_cut_keeps_the_adapter_beside_its_cores(void **state)
+{
+    struct scene *scene = *state;
+
+    for (unsigned i = 0; i < 6; i++)
+        add_gpu(scene, VENDOR_NVIDIA, PACKAGE(i / 3));
+    add_port(scene, "a", PACKAGE(0));
+    add_port(scene, "b", PACKAGE(1));
+    new_step(scene, 2, NULL);
+    assert_false(libbind_step_set_task_cpus(scene->step, 0, "0", NULL) ||
+                 libbind_step_set_task_cpus(scene->step, 1, "8", NULL) ||
+                 libbind_step_set_task_gpus(scene->step, 0, "0,1", NULL) ||
+                 libbind_step_set_task_gpus(scene->step, 1, "2,3", NULL));
+    plan(scene, "nic=pin");
+    assert_string_equal(adapters(scene), "a b");
+}
+
+static void slices_of_unknown_cards_leave_it_to_the_cores(void **state)
+{
+    struct scene *scene = *state;
+
+    add_four_gpus(scene, VENDOR_NVIDIA);
+    add_port(scene, "a", PACKAGE(0));
+    add_port(scene, "b", PACKAGE(1));
+    new_step(scene, 8, NULL);
+    give_gpus(scene, "0-7", false);
+    plan(scene, "gpu=split");
+    assert_string_equal(adapters(scene), "a a a a b b b b");
+    assert_false(has_note(scene, LIBBIND_NOTE_REASON, "beside its GPU"));
+}
+
 static void lesser_ports_are_passed_over(void **state)
 {
     struct scene *scene = *state;
@@ -270,6 +318,9 @@ int main(void)
         SCENE_TEST(the_adapter_follows_the_gpus_pci_switch),
         SCENE_TEST(the_adapter_follows_a_remote_gpu),
         SCENE_TEST(a_lone_task_that_sees_every_gpu_keeps_every_adapter),
+        SCENE_TEST(pinned_tasks_with_equal_gpus_get_equally_many),
+        SCENE_TEST(a_task_that_is_cut_keeps_the_adapter_beside_its_cores),
+        SCENE_TEST(slices_of_unknown_cards_leave_it_to_the_cores),
         SCENE_TEST(lesser_ports_are_passed_over),
         SCENE_TEST(the_sites_list_replaces_those_guesses),
         SCENE_TEST(adapters_are_named_only_on_request_and_where_there_is_a_choice),
