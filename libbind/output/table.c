@@ -105,11 +105,11 @@ static void add_range(struct text *cell, struct range range)
 }
 
 static void add_each(struct text *cell, const struct libbind_plan *plan, const struct task *task,
-                     struct range sizes, struct range sharers)
+                     struct range cpu_counts, struct range sharers)
 {
     if (task_mask_known(&plan->placement, task)) {
-        add_range(cell, sizes);
-        text_add(cell, " CPU%s", plural(sizes.most));
+        add_range(cell, cpu_counts);
+        text_add(cell, " CPU%s", plural(cpu_counts.most));
     } else {
         text_add(cell, "as launched");
     }
@@ -142,7 +142,7 @@ static unsigned fill_row(struct row *row, const struct libbind_plan *plan, unsig
 {
     const struct task *task = &plan->placement.tasks[first];
     unsigned end = first;
-    struct range sizes = {0};
+    struct range cpu_counts = {0};
     struct range sharers = {0};
     struct set cpus = {0};
 
@@ -150,14 +150,14 @@ static unsigned fill_row(struct row *row, const struct libbind_plan *plan, unsig
         unsigned count = count_sharers(plan, end);
 
         placement_cpu_set(&plan->placement, plan->placement.tasks[end].cpus, &cpus);
-        take_in(&sizes, plan->placement.tasks[end].cpus.count);
+        take_in(&cpu_counts, plan->placement.tasks[end].cpus.count);
         take_in(&sharers, count);
         end += count;
     } while (end < plan->placement.task_count &&
              follows(plan, &plan->placement.tasks[end - 1], &plan->placement.tasks[end]));
     add_range(&row->cells[TASKS], (struct range){first, end - 1});
     text_add_set(&row->cells[CPUS], &cpus);
-    add_each(&row->cells[EACH], plan, task, sizes, sharers);
+    add_each(&row->cells[EACH], plan, task, cpu_counts, sharers);
     if (openmp_user_threads(plan->step))
         text_add(&row->cells[THREADS], "%u (yours)", openmp_user_threads(plan->step));
     else if (task->threads)
