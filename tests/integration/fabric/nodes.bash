@@ -1,7 +1,5 @@
 # Two nodes that exchange packets, for each file that loads this and lists the UNITS of a node. The
 # site's default is safe. The libraries are real, and the hfi1 driver is the stand-in.
-#
-# OPEN_MPI=PREFIX runs the ranks on another Open MPI, such as release 5, over Debian's libfabric.
 # shellcheck disable=SC2034,SC2154 # helpers.bash reads output, and sets the other variables
 
 load ../../rigs/wire
@@ -21,11 +19,8 @@ teardown_file() {
 setup() {
     export OMPI_MCA_btl=^uct,openib OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1
     export FI_PSM2_TIMEOUT=1 HOME=$BATS_TEST_TMPDIR FAKEHFI_LOG=$BATS_TEST_TMPDIR/driver.log
-    export SLURM_EXPORT_ENV=ALL
-    if [[ -n ${OPEN_MPI-} ]]; then
-        SLURM_EXPORT_ENV+=,PATH=$OPEN_MPI/bin:$PATH,LD_LIBRARY_PATH=$OPEN_MPI/lib,FI_PROVIDER=psm2
-        SLURM_EXPORT_ENV+=,LD_PRELOAD=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
-    fi
+    # Open MPI 5 opens the second endpoint only beside this MTL.
+    [[ $(ompi_info --version) == *v4.* ]] || export OMPI_MCA_mtl=ofi
 }
 
 # run_ranks RANKS SRUN_ARGUMENT...: over both nodes.
