@@ -2,6 +2,8 @@ fakehfi = shared_module(
   'fakehfi',
   'fakehfi/device.c',
   'fakehfi/preload.c',
+  'fakehfi/sdma.c',
+  'fakehfi/tid.c',
   'fakehfi/unit.c',
   'fakehfi/wire.c',
   dependencies: cc.find_library('dl'),
@@ -16,5 +18,6 @@ executable(
   'fakehfi/wire.c',
   'switch/chip.c',
   'switch/fabric.c',
+  'switch/flow.c',
   'switch/main.c',
 )

@@ -30,7 +30,7 @@ wire() {
     "$SWITCH" "$WIRE/packets" "$@"
 }
 
-# wire_count carried|lost|dropped
+# wire_count carried|lost|dropped|sdma|tid
 wire_count() {
     wire counts | sed -E "s/.*$1=([0-9]+).*/\1/"
 }

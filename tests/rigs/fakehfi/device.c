@@ -1,6 +1,6 @@
 #include "device.h"
 
-#include "wire.h"
+#include "tid.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +25,7 @@ enum {
 enum region {
     REGION_PRIVATE = 1,
     REGION_STATUS,
+    REGION_COMPLETIONS,
     REGION_CREDITS,
     REGION_REGISTERS,
     REGION_SEND_STARTS,
@@ -80,15 +81,42 @@ static void log_request(const struct device *device, const struct group *group, 
     close(fd);
 }
 
+static int join_wire(struct device *device)
+{
+    void *memory = wire_map_context(device->unit, device->slot.context, 0, sizeof *device->memory);
+
+    device->directory = wire_map_directory(device->unit);
+    if (memory == MAP_FAILED || device->directory == MAP_FAILED)
+        return errno;
+    device->memory = memory;
+    return tid_attach(device);
+}
+
+void device_leave_wire(struct device *device)
+{
+    if (!device->memory)
+        return;
+    munmap(device->memory, sizeof *device->memory);
+    munmap(device->directory, sizeof *device->directory);
+    close(device->signature);
+}
+
+static int system_result(int error)
+{
+    errno = error;
+    return error ? -1 : 0;
+}
+
 static int assign(struct device *device, const struct hfi1_user_info *request)
 {
     struct group group = {.uid = getuid(), .id = request->subctxt_id, .size = request->subctxt_cnt};
 
     memcpy(group.uuid, request->uuid, sizeof group.uuid);
     int error = unit_assign(device->unit, device->table, &group, &device->slot);
+    if (!error && wire_is_connected(device->unit))
+        error = join_wire(device);
     log_request(device, &group, error);
-    errno = error;
-    return error ? -1 : 0;
+    return error;
 }
 
 static struct hfi1_ctxt_info describe_context(const struct device *device)
@@ -103,7 +131,7 @@ static struct hfi1_ctxt_info describe_context(const struct device *device)
         .unit = device->unit_number,
         .ctxt = context,
         .subctxt = device->slot.subcontext,
-        .rcvtids = 256,
+        .rcvtids = TIDS,
         .credits = SEND_BLOCKS,
         .rec_cpu = setting("FAKEHFI_REC_CPU", NO_RECOMMENDED_CPU),
         .send_ctxt = context,
@@ -126,7 +154,7 @@ static struct hfi1_base_info describe_regions(void)
         .pio_bufbase = token_of(REGION_SEND_PAYLOAD),
         .rcvhdr_bufbase = token_of(REGION_HEADERS),
         .rcvegr_bufbase = token_of(REGION_EAGER),
-        .sdma_comp_bufbase = token_of(REGION_PRIVATE),
+        .sdma_comp_bufbase = token_of(REGION_COMPLETIONS),
         .user_regbase = token_of(REGION_REGISTERS),
         .events_bufbase = token_of(REGION_PRIVATE),
         .rcvhdrtail_base = token_of(REGION_PRIVATE),
@@ -144,7 +172,11 @@ int device_ioctl(struct device *device, unsigned request, void *argument)
         *(int *)argument = DRIVER_VERSION;
         return 0;
     case HFI1_IOCTL_ASSIGN_CTXT:
-        return assign(device, argument);
+        return system_result(assign(device, argument));
+    case HFI1_IOCTL_TID_UPDATE:
+        return system_result(device->memory ? tid_register(device, argument) : ENETDOWN);
+    case HFI1_IOCTL_TID_FREE:
+        return system_result(device->memory ? tid_free(device, argument) : ENETDOWN);
     case HFI1_IOCTL_CTXT_INFO:
         *(struct hfi1_ctxt_info *)argument = describe_context(device);
         return 0;
@@ -169,16 +201,18 @@ static void *map_shared(const struct device *device, size_t length, int region)
     return memory;
 }
 
-void *device_map(const struct device *device, size_t length, off_t token)
+void *device_map(struct device *device, size_t length, off_t token)
 {
     int region = (int)(token >> TOKEN_SHIFT);
 
     if (region >= REGION_SHARED_REGISTERS)
         return map_shared(device, length, region);
-    if (region >= REGION_CREDITS && wire_is_connected(device->unit))
+    if (region >= REGION_CREDITS && device->memory)
         return wire_map_context(device->unit, device->slot.context, wire_offsets[region], length);
 
     void *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (region == REGION_COMPLETIONS)
+        device->completions = memory;
     if (memory != MAP_FAILED && region == REGION_STATUS) {
         struct hfi1_status *status = memory;
 

@@ -6,8 +6,8 @@
  *   HFI_SYSFS_PATH      what make-sysfs printed; libpsm2 reads it too
  *   FAKEHFI_LOG         a file that gains a line for each request for a context
  *   FAKEHFI_TAG         a word for this process's lines there
- *   FAKEHFI_FIRST_CTXT  the first context's number, off a wire; two pretend nodes need different
- * ones FAKEHFI_REC_CPU     the CPU that the driver recommends; none by default
+ *   FAKEHFI_FIRST_CTXT  the first context's number, off a wire; each pretend node needs its own
+ *   FAKEHFI_REC_CPU     the CPU that the driver recommends; none by default
  *
  * Any process can read nfreectxts, which is rewritten when a context is taken or closed and when
  * its holder exits. When a holder is killed, the switch rewrites it. Off a wire the file then lags
@@ -18,7 +18,7 @@
 #undef _FILE_OFFSET_BITS
 
 #include "device.h"
-#include "wire.h"
+#include "sdma.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -117,6 +117,7 @@ static void release(struct device *device)
     char *unit = device->unit;
 
     device->unit = NULL;
+    device_leave_wire(device);
     syscall(SYS_close, device->table);
     unit_count_free(unit, true);
     free(unit);
@@ -150,6 +151,13 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
     if (device)
         return device_ioctl(device, (unsigned)request, argument);
     return (int)syscall(SYS_ioctl, fd, request, argument);
+}
+
+EXPORT ssize_t writev(int fd, const struct iovec *vectors, int count)
+{
+    struct device *device = device_of(fd);
+
+    return device ? sdma_send(device, vectors, count) : syscall(SYS_writev, fd, vectors, count);
 }
 
 EXPORT void *mmap64(void *address, size_t length, int protection, int flags, int fd, off64_t offset)
@@ -205,15 +213,13 @@ EXPORT int glob(const char *pattern, int flags, int (*on_error)(const char *, in
     return next(substitute_pattern(pattern, substitute), flags, on_error, found);
 }
 
-/* The switch takes only the packets that a program writes itself. */
-__attribute__((constructor)) static void turn_off_dma(void)
+/* SDMA and TID are modelled only as libpsm2 uses them. */
+__attribute__((constructor)) static void turn_off_opx_dma(void)
 {
     char unit[PATH_MAX];
 
     if (!unit_directory(unit, 0) || !wire_is_connected(unit))
         return;
-    setenv("PSM2_SDMA", "0", 0);
-    setenv("PSM2_TID", "0", 0);
     setenv("FI_OPX_SDMA_DISABLE", "1", 0);
     setenv("FI_OPX_TID_DISABLE", "1", 0);
 }

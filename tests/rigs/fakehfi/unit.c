@@ -230,3 +230,29 @@ bool unit_count_free(const char *unit, bool wait)
     close(table);
     return is_locked;
 }
+
+/* A lock that belongs to a process tells others its id. Closing any descriptor of its file drops
+ * it, so each slot has a file, among those of its context's regions. */
+static int open_signature(const char *unit, struct slot slot)
+{
+    return unit_open_shared(unit, slot.context, -1 - slot.subcontext);
+}
+
+int unit_sign_slot(const char *unit, struct slot slot)
+{
+    int fd = open_signature(unit, slot);
+
+    if (fd >= 0)
+        lock_byte(fd, F_SETLKW, F_WRLCK, 0);
+    return fd;
+}
+
+pid_t unit_find_signer(const char *unit, struct slot slot)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    int fd = open_signature(unit, slot);
+
+    fcntl(fd, F_GETLK, &lock);
+    close(fd);
+    return lock.l_pid;
+}

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Processes share a context when all of these are equal. */
 struct group {
@@ -47,3 +48,9 @@ bool unit_count_free(const char *unit, bool wait);
 
 /* Opens memory common to the sharers of a context, empty for each new group. */
 int unit_open_shared(const char *unit, int context, int region);
+
+/* Marks a slot as this process's, until the descriptor that is returned is closed. */
+int unit_sign_slot(const char *unit, struct slot slot);
+
+/* Returns that process's id, or 0. It may be in a nested namespace. */
+pid_t unit_find_signer(const char *unit, struct slot slot);

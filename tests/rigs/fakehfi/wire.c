@@ -33,6 +33,11 @@ static void *map(const char *unit, size_t offset, size_t length)
     return memory;
 }
 
+struct wire_directory *wire_map_directory(const char *unit)
+{
+    return map(unit, 0, sizeof(struct wire_directory));
+}
+
 void *wire_map_context(const char *unit, int context, size_t offset, size_t length)
 {
     size_t index = (size_t)unit_lid(unit) * USER_CONTEXTS + (size_t)context;
@@ -52,7 +57,7 @@ int wire_open_context(const char *unit, int context)
     if (!wire_is_connected(unit))
         return 0;
 
-    struct wire_directory *directory = map(unit, 0, sizeof *directory);
+    struct wire_directory *directory = wire_map_directory(unit);
     if (directory == MAP_FAILED)
         return errno;
 

@@ -1,5 +1,7 @@
 #include "chip.h"
 
+#include "flow.h"
+
 #include <string.h>
 
 /* Writing to the send ring rings no bell. So the ring is kept full of this word, and a packet is
@@ -22,15 +24,18 @@ enum {
     FLAG_SEQUENCE = 28,
     FLAG_EAGER_BLOCK = 32,
     FLAG_HEADER_OFFSET = 44,
+    FLAG_OUT_OF_ORDER = 57,
+    FLAG_STALE = 58,
 };
 
 enum {
     TYPE_EAGER = 1
 };
 
-void chip_open(struct chip *chip, struct context_memory *memory, uint16_t job_key)
+void chip_open(const struct chip *chip)
 {
-    *chip = (struct chip){.memory = memory, .job_key = job_key};
+    struct context_memory *memory = chip->memory;
+
     memset(memory, 0, offsetof(struct context_memory, eager));
     for (unsigned i = 0; i < RING_WORDS; i++)
         memory->send_starts[i] = memory->send_payload[i] = UNWRITTEN;
@@ -73,6 +78,21 @@ bool chip_take(struct chip *chip, struct packet *packet)
     return true;
 }
 
+bool chip_take_sdma(const struct chip *chip, struct packet *packet)
+{
+    for (int sharer = 0; sharer < HFI1_MAX_SHARED_CTXTS; sharer++) {
+        struct dma_queue *queue = &chip->memory->dma_queues[sharer];
+
+        if (queue->taken == queue->written)
+            continue;
+        const struct packet *next = &chip->memory->dma_packets[sharer][queue->taken % DMA_PACKETS];
+        memcpy(packet, next, packet_bytes(next->control));
+        queue->taken++;
+        return true;
+    }
+    return false;
+}
+
 /* Returns the flags that say where the payload is, or 0 if there is no room. */
 static uint64_t store_eager(struct chip *chip, const struct packet *packet)
 {
@@ -102,10 +122,23 @@ static void store_header(struct chip *chip, const struct header *header, uint64_
     uint64_t offset = offsetof(struct header_entry, header) / 4;
 
     memcpy(entry->header, header, sizeof *header);
-    entry->flags = flags | (be16toh(header->words) & 0xfff) | sequence << FLAG_SEQUENCE |
+    entry->flags = flags | (be16toh(header->words) & LENGTH_MASK) | sequence << FLAG_SEQUENCE |
                    offset << FLAG_HEADER_OFFSET;
     chip->received++;
     chip->memory->registers.header_tail = (uint64_t)(chip->received % HEADER_ENTRIES) * ENTRY_WORDS;
+}
+
+static const char *deliver_to_tid(struct chip *chip, const struct packet *packet)
+{
+    enum flow_result result = flow_receive(chip, packet);
+
+    if (result == FLOW_UNWANTED)
+        return "no such flow or TID";
+    if (result != FLOW_SILENT)
+        store_header(chip, &packet->header,
+                     (uint64_t)(result == FLOW_OUT_OF_ORDER) << FLAG_OUT_OF_ORDER |
+                         (uint64_t)(result == FLOW_STALE) << FLAG_STALE);
+    return result == FLOW_STALE ? "a stale flow" : NULL;
 }
 
 const char *chip_deliver(struct chip *chip, const struct packet *packet)
@@ -119,6 +152,8 @@ const char *chip_deliver(struct chip *chip, const struct packet *packet)
     if ((chip->received + 1) % HEADER_ENTRIES * ENTRY_WORDS ==
         (uint32_t)chip->memory->registers.header_head)
         return "the header queue is full";
+    if (packet_names_tid(packet))
+        return deliver_to_tid(chip, packet);
     if (packet_payload_bytes(packet) > 0) {
         place = store_eager(chip, packet);
         if (!place)

@@ -86,7 +86,18 @@ static const char *route(const struct packet *packet)
         return obstacle;
     }
     wire->directory.carried++;
+    wire->directory.tid += packet_names_tid(packet);
     return "carried";
+}
+
+static bool take_packet(struct chip *chip, struct packet *packet)
+{
+    if (chip_take(chip, packet))
+        return true;
+    if (!chip_take_sdma(chip, packet))
+        return false;
+    wire->directory.sdma++;
+    return true;
 }
 
 /* Returns whether the context had anything to send. */
@@ -96,7 +107,7 @@ static bool serve_context(int lid, int context)
     struct chip *chip = &units[lid].chips[context];
     int count = 0;
 
-    for (; chip->memory && count < PACKETS_A_TURN && chip_take(chip, &packet); count++) {
+    for (; chip->memory && count < PACKETS_A_TURN && take_packet(chip, &packet); count++) {
         const char *fate = route(&packet);
 
         if (is_tracing)
@@ -117,7 +128,10 @@ static bool serve_unit(int lid)
 
         has_worked |= serve_context(lid, context);
         if (opening->is_asked) {
-            chip_open(&units[lid].chips[context], &wire->contexts[lid][context], opening->job_key);
+            units[lid].chips[context] =
+                (struct chip){&wire->contexts[lid][context], units[lid].directory, context,
+                              .job_key = opening->job_key};
+            chip_open(&units[lid].chips[context]);
             opening->is_asked = false;
             has_worked = true;
         }

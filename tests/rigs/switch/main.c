@@ -20,7 +20,8 @@ static const char usage[] =
     "       hfi-switch WIRE stop\n"
     "       hfi-switch WIRE loss N          from now on, lose N packets in 1,000\n"
     "       hfi-switch WIRE lose N          lose the next N packets\n"
-    "       hfi-switch WIRE counts          print the packets carried, lost and dropped\n"
+    "       hfi-switch WIRE counts          print the packets carried, lost and dropped, and\n"
+    "                                       those that went by SDMA and to a TID\n"
     "Started with WIRE_TRACE set, it describes each packet on standard error.\n";
 
 static struct wire *map_wire(const char *path, int flags)
@@ -76,8 +77,10 @@ static bool control(struct wire_directory *directory, const char *command, const
     else if (argument && strcmp(command, "lose") == 0)
         directory->packets_to_lose = parse_count(argument);
     else if (!argument && strcmp(command, "counts") == 0)
-        printf("carried=%" PRIu64 " lost=%" PRIu64 " dropped=%" PRIu64 "\n", directory->carried,
-               directory->lost, directory->dropped);
+        printf("carried=%" PRIu64 " lost=%" PRIu64 " dropped=%" PRIu64 " sdma=%" PRIu64
+               " tid=%" PRIu64 "\n",
+               directory->carried, directory->lost, directory->dropped, directory->sdma,
+               directory->tid);
     else
         return false;
     wire_wake_switch(directory);
