@@ -14,6 +14,7 @@ mux_sources = files(
   'domain.c',
   'endpoint.c',
   'fabric.c',
+  'flows.c',
   'interpose.c',
   'mr.c',
   'peer.c',

@@ -51,7 +51,9 @@ extern _Thread_local struct psm_receive *psm_next_receive
     X(psm2_epaddr_getctxt)                                                                         \
     X(psm2_epaddr_setctxt)                                                                         \
     X(psm2_mq_cancel)                                                                              \
+    X(psm2_mq_getopt)                                                                              \
     X(psm2_mq_irecv2)                                                                              \
+    X(psm2_mq_setopt)                                                                              \
     X(psm2_mq_test2)
 
 struct psm {

@@ -78,6 +78,7 @@ static void leave_peer(struct transfer *transfer)
 {
     struct peer *peer = transfer->peer;
 
+    flows_release(transfer);
     if (transfer->issued) {
         TAILQ_REMOVE(&peer->issued, transfer, link);
         peer->load -= load_of(transfer);
@@ -192,6 +193,7 @@ static void issue(struct peer *peer, struct transfer *transfer)
     int error = peer_reach(peer);
 
     if (!error) {
+        flows_admit(transfer);
         connection_in_use = peer->connection;
         error = (int)-hand_over(peer->unit, transfer);
         connection_in_use = NULL;
@@ -261,7 +263,8 @@ static void fail_list(struct unit *unit, struct transfer_list *list, int error)
 
     for (struct transfer *transfer = TAILQ_FIRST(list); transfer; transfer = next) {
         next = TAILQ_NEXT(transfer, link);
-        psm_cancel(&unit->psm, &transfer->receive);
+        if (!psm_cancel(&unit->psm, &transfer->receive))
+            flows_write_off(transfer);
         finish(transfer, error);
     }
 }
@@ -293,7 +296,10 @@ bool transfers_discard(struct endpoint *endpoint)
             leave_peer(transfer);
             leave_endpoint(transfer);
             free(transfer);
-        } else if (transfer->copy || psm_divert(&endpoint->unit->psm, &transfer->receive)) {
+        } else if (transfer->copy) {
+            leave_endpoint(transfer);
+        } else if (psm_divert(&endpoint->unit->psm, &transfer->receive)) {
+            flows_release(transfer);
             leave_endpoint(transfer);
         }
     }

@@ -15,6 +15,8 @@ struct transfer {
     struct endpoint *endpoint; /* NULL once that has closed */
     struct peer *peer;
     bool issued;
+    bool may_hold_flows;
+    LIST_ENTRY(transfer) flows_link;
 
     uint64_t flags; /* FI_READ or FI_WRITE, FI_REMOTE_CQ_DATA, FI_COMPLETION */
     struct fi_rma_iov remote;

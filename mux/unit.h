@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fabric.h"
+#include "flows.h"
 #include "psm.h"
 
 #include <pthread.h>
@@ -39,6 +40,7 @@ struct unit {
     void *peers;            /* a tsearch(3) tree, by epid */
     LIST_HEAD(, peer) busy; /* peers with transfers */
     struct remote_peers remote;
+    struct flows flows;
     _Atomic bool backlog_can_move;
 };
 

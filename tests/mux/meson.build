@@ -13,6 +13,8 @@ unsanitized = ['b_sanitize=none']
 executable('mux-writer', 'writer.c', dependencies: mux_stream, override_options: unsanitized)
 
 mux_test_sources = files(
+  '../rigs/fakehfi/unit.c',
+  '../rigs/fakehfi/wire.c',
   'calls.c',
   'costs.c',
   'faults.c',

@@ -1,11 +1,10 @@
 /* Writers on node n2 of a wire that stall, die and are replaced, beside one on n3 that stays well.
- * SWITCH names hfi-switch. */
+ */
+#include "../rigs/fakehfi/wire.h"
 #include "harness.h"
 
-#include <limits.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,7 +13,12 @@ enum {
     PAST_LINGERING_US = 600000
 };
 
+enum {
+    HALFWAY_READS = 20
+};
+
 static unsigned char sink[LONG];
+static struct wire_directory *wire;
 static struct writer healthy_writer;
 static struct reader healthy;
 
@@ -46,17 +50,12 @@ static void post_many(const struct reader *reader, int count, size_t length)
         reader_post(reader, sink, length, 0);
 }
 
-static void lose_next_packets(char *count)
+static struct writer replace(const struct writer *writer, enum writer_kind kind)
 {
-    char wire[PATH_MAX];
-    char *arguments[] = {required_variable("SWITCH"), wire, "lose", count, NULL};
-    pid_t pid;
-    int status;
-
-    snprintf(wire, sizeof(wire), "%s/packets", required_variable("WIRE"));
-    assert_int_equal(posix_spawn(&pid, arguments[0], NULL, NULL, arguments, environ), 0);
-    assert_int_equal(waitpid(pid, &status, 0), pid);
-    assert_int_equal(status, 0);
+    writer_kill(writer);
+    struct writer successor = writer_start_on("n2", kind);
+    assert_int_equal(successor.contact.name[0], writer->contact.name[0]);
+    return successor;
 }
 
 static void closing_with_a_long_read_pending_leaves_the_writer_alive(void **state)
@@ -101,6 +100,52 @@ static void stalled_writers_hold_up_no_other_stream(void **state)
     }
 }
 
+/* Leaves it owing more than the context has TID flows. */
+static void stall_halfway(const struct writer *writer, const struct reader *reader)
+{
+    writer_command(writer, 's');
+    post_many(reader, HALFWAY_READS, LONG);
+    /* Packets keep their order, so after this the requests have arrived. */
+    assert_int_equal(reader_fetch(&healthy, SHORT, 0), 0);
+    writer_command(writer, 'p');
+    assert_int_equal(reader_fetch(&healthy, SHORT, 0), 0);
+}
+
+static void a_writer_that_stalls_halfway_through_long_reads_holds_up_no_other_stream(void **state)
+{
+    struct writer writer = writer_start_on("n2", DIRECT);
+    struct reader reader = connect_to(&writer);
+
+    (void)state;
+    stall_halfway(&writer, &reader);
+    assert_others_unharmed();
+    writer_command(&writer, 'g');
+    for (int read = 0; read < HALFWAY_READS; read++)
+        assert_int_equal(stream_wait(&reader.stream).error, 0);
+    assert_true(holds_pattern(sink, LONG, writer.contact.seed, 0));
+
+    uint64_t before = wire->tid;
+    assert_others_unharmed();
+    assert_true(wire->tid > before);
+    stream_close(&reader.stream);
+    writer_stop(&writer);
+}
+
+/* Its successor's arrival ends its reads, but libpsm2 never gets their TID flows back. */
+static void nor_does_one_that_dies_halfway(void **state)
+{
+    struct writer writer = writer_start_on("n2", DIRECT);
+    struct reader reader = connect_to(&writer);
+
+    (void)state;
+    stall_halfway(&writer, &reader);
+    writer = replace(&writer, MULTIPLEXED);
+    read_and_close(&writer);
+    stream_close(&reader.stream);
+    assert_others_unharmed();
+    writer_stop(&writer);
+}
+
 /* A direct writer's connection is closed soon after its stream. */
 static void a_lost_request_is_sent_again_while_another_stream_closes(void **state)
 {
@@ -110,7 +155,7 @@ static void a_lost_request_is_sent_again_while_another_stream_closes(void **stat
     (void)state;
     usleep(PAST_LINGERING_US);
     /* The request and the first two reminders, which take longer than the lingering. */
-    lose_next_packets("3");
+    wire->packets_to_lose = 3;
     post_many(&healthy, 1, SHORT);
     stream_close(&closing.stream);
     assert_int_equal(stream_wait(&healthy.stream).error, 0);
@@ -125,19 +170,11 @@ static void a_writer_that_missed_the_disconnection_can_be_read_again(void **stat
 
     (void)state;
     usleep(PAST_LINGERING_US);
-    lose_next_packets("1");
+    wire->packets_to_lose = 1;
     stream_close(&reader.stream);
     usleep(PAST_LINGERING_US);
     read_and_close(&writer);
     writer_stop(&writer);
-}
-
-static struct writer replace(const struct writer *writer, enum writer_kind kind)
-{
-    writer_kill(writer);
-    struct writer successor = writer_start_on("n2", kind);
-    assert_int_equal(successor.contact.name[0], writer->contact.name[0]);
-    return successor;
 }
 
 static void a_direct_writers_successor_is_read_once_the_old_stream_has_closed(void **state)
@@ -230,6 +267,8 @@ static void a_writer_accepts_one_reader_after_another(void **state)
 static int open_healthy(void **state)
 {
     (void)state;
+    wire = wire_map_directory(required_variable("HFI_SYSFS_PATH"));
+    assert_ptr_not_equal(wire, MAP_FAILED);
     setenv("FI_PSM2_CONN_TIMEOUT", "3", 1);
     healthy_writer = writer_start_on("n3", DIRECT);
     healthy = connect_to(&healthy_writer);
@@ -252,6 +291,8 @@ int run_remote(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(closing_with_a_long_read_pending_leaves_the_writer_alive),
         cmocka_unit_test(stalled_writers_hold_up_no_other_stream),
+        cmocka_unit_test(a_writer_that_stalls_halfway_through_long_reads_holds_up_no_other_stream),
+        cmocka_unit_test(nor_does_one_that_dies_halfway),
         cmocka_unit_test(a_lost_request_is_sent_again_while_another_stream_closes),
         cmocka_unit_test(a_writer_that_missed_the_disconnection_can_be_read_again),
         cmocka_unit_test(a_direct_writers_successor_is_read_once_the_old_stream_has_closed),

@@ -5,6 +5,7 @@
  * does. Each byte on stdin is a command, which is echoed when done:
  *
  *   s   stall until the next byte
+ *   p   take in the requests that are waiting, begin to answer them, and stall
  *   d   wait for a write with data, and echo that data's low byte instead
  *
  * SIGTERM kills it as SIGKILL would, but never inside libfabric: a process that dies there can hold
@@ -55,6 +56,10 @@ static void serve(struct fid_cq *queue, const struct timespec *nap)
 
         while (command != 's' && polls-- > 0)
             fi_cq_read(queue, &entry, 1);
+        if (command == 'p') {
+            tell(&command, 1);
+            command = 's';
+        }
         if (command == 'd' && (entry.flags & FI_REMOTE_CQ_DATA)) {
             tell(&entry.data, 1);
             entry.flags = 0;
@@ -64,7 +69,7 @@ static void serve(struct fid_cq *queue, const struct timespec *nap)
             continue;
         if (read(STDIN_FILENO, &command, 1) != 1)
             return;
-        if (command != 'd')
+        if (command != 'd' && command != 'p')
             tell(&command, 1);
     }
 }

@@ -7,7 +7,7 @@ load common
 
 setup() {
     need_file "$MUX"
-    export SWITCH WRITER_NODE=n2
+    export WRITER_NODE=n2
 }
 
 teardown() {
@@ -24,6 +24,7 @@ between_nodes() {
 @test "transfers, regions, addresses, teardown and refusals, under ASan" {
     start_wire 2 40
     between_nodes -asan calls
+    (($(wire_count sdma) > 0 && $(wire_count tid) > 0))
 }
 
 @test "waits end on timeouts and signals and do not spin, under ASan" {
