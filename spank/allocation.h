@@ -1,9 +1,7 @@
 /* From the cores that Slurm allocated, in its own numbers, to the node's CPUs. */
 #pragma once
 
-#include "lists.h"
-
-#include <libbind.h>
+#include "base/set.h"
 
 /* The node as slurm.conf declares it; all 0 where that is not known. */
 struct declaration {
@@ -18,17 +16,23 @@ struct allocation {
     unsigned cpus;     /* S_JOB_NCPUS: what Slurm counts the step's cores as */
 };
 
-/* Whether only the declaration can tell if the allocation numbers cores or hardware threads. */
+/* What else shows which CPUs are the step's. */
+struct evidence {
+    struct declaration declaration;
+    const struct set *masks; /* all that task/affinity gave the tasks, or NULL */
+    bool some_offline;       /* so Slurm may count CPUs that we do not */
+};
+
+/* Whether the allocation's numbers could be those of cores or of hardware threads. */
 bool allocation_is_ambiguous(const struct allocation *allocation, const struct libbind_node *node);
 
 /* Narrows `cpus`, those that the step's cpuset allows, to the step's. Returns false, with `cpus`
  * unchanged, where they cannot be told for certain. */
-bool allocation_cpus(const struct allocation *allocation, const struct declaration *declaration,
-                     const struct libbind_node *node, struct numbers *cpus);
+bool allocation_cpus(const struct allocation *allocation, const struct evidence *evidence,
+                     const struct libbind_node *node, struct set *cpus);
 
 /* Whether a job with these cores holds all that jobs can have of the node. */
 bool is_whole_node(const char *job_cores, const struct declaration *declaration);
 
-/* Gives the CPUs of some of the node's cores or hardware threads, counted in hwloc's order. */
-bool cpus_of_parts(const struct libbind_node *node, enum libbind_part part,
-                   const struct numbers *indexes, struct numbers *cpus);
+/* Gives all the node's CPUs. Fails only for want of memory. */
+bool node_cpus(const struct libbind_node *node, struct set *cpus);

@@ -3,11 +3,13 @@
 
 #include "job.h"
 
-/* Gives the node as slurm.conf declares it, asking once and then keeping it in `directory`. */
+/* Gives the node as slurm.conf declares it, which is kept for a while in `directory`. It waits two
+ * seconds at most. */
 void controller_declaration(const char *directory, struct declaration *declaration);
 
-/* Drops what is kept for the nodes under `state`. A new declaration needs slurmd restarted. */
+/* Drops what is kept for the nodes under `state`. */
 void controller_forget(const char *state);
 
-/* Ends the step on all its nodes, in every component. */
-void controller_end_step(const struct job *job);
+/* Ends the step on all its nodes, in every component. Returns whether slurmctld answered. With
+ * `persist`, it goes on asking for ten minutes. */
+bool controller_end_step(const struct job *job, bool persist);

@@ -1,19 +1,58 @@
-/* Lets the tasks of a step, each in a process of its own, learn a few bytes about one another. */
+/* What slurmstepd and a step's tasks share, so that one task can plan for all. Slurm settles each
+ * task's mask and GPUs only after it has forked them, and so after slurmstepd's last chance to. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/set.h"
+
 #include <stddef.h>
 
 struct exchange;
 
-/* Makes a row of `row_size` zeros for each task, to be shared with children forked afterwards.
- * Returns NULL for want of memory. */
-struct exchange *exchange_new(unsigned tasks, size_t row_size);
+/* What Slurm gave a task. */
+struct row {
+    struct set mask; /* empty where it is not known */
+    struct set gpus;
+};
 
-unsigned char *exchange_row(struct exchange *exchange, unsigned task);
+enum outcome {
+    OUTCOME_BIND,
+    OUTCOME_LEAVE,
+    OUTCOME_REFUSE,
+    OUTCOME_LOST,    /* the planner died, failed or stood still */
+    OUTCOME_PENDING, /* from exchange_wait(): the caller is the planner */
+};
 
-/* Each task calls this once, having filled its row. Returns whether all did so before any had
- * waited `milliseconds`. Every task gets the same answer, however late it comes. */
-bool exchange_wait(struct exchange *exchange, unsigned milliseconds);
+/* Makes an exchange for the children forked afterwards. Returns NULL and sets errno if it fails. */
+struct exchange *exchange_new(unsigned tasks);
+
+struct row *exchange_row(struct exchange *exchange, unsigned task);
+
+/* Each task calls this once, having filled its row. All but the planner wait for the outcome, and
+ * give up after `patience` seconds in which nothing has happened. */
+enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned patience);
+
+/* For the planner: waits until every task has come or died. Returns false if it gave up. */
+bool exchange_gather(struct exchange *exchange, unsigned patience);
+
+/* For the planner: leaves bytes for a task. */
+bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, size_t size);
+
+/* For the planner: wakes the others. Returns the outcome that holds for all. */
+enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outcome outcome);
+
+/* Returns a task's bytes, which the caller frees, or NULL. */
+void *exchange_get(struct exchange *exchange, unsigned task);
+
+/* Returns true to the first caller alone, who then speaks for the node. */
+bool exchange_is_first_failure(struct exchange *exchange);
+
+/* Asks slurmstepd to end the step. */
+void exchange_ask_end(struct exchange *exchange);
+
+/* For slurmstepd: nobody is to wait for this task any longer. */
+void exchange_task_ended(struct exchange *exchange, unsigned task);
+
+bool exchange_wants_end(const struct exchange *exchange);
+enum outcome exchange_outcome(const struct exchange *exchange);
 
 void exchange_free(struct exchange *exchange);

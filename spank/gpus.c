@@ -1,79 +1,148 @@
 /* The step's GPUs. Slurm divides them among tasks (--gpus-per-task, --gpu-bind) only after the
- * fork, and tells each task no more than its own part, so the tasks tell one another. */
-#include "launch.h"
+ * fork, and tells each task no more than its own part. Under ConstrainDevices it numbers every part
+ * from 0, and only the device cgroup knows which GPUs a task really has. */
+#include "stepd.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
-enum {
-    /* slurmstepd releases all its tasks at once, so this passes only if one has died. */
-    EXCHANGE_MILLISECONDS = 10000
-};
+#define BINDING_VARIABLE "SLURMD_TRES_BIND"
 
-int gpus_describe(spank_t spank, struct launch *launch, struct libbind_error **error)
+static int describe_files(const struct stepd *stepd, struct libbind_error **error)
 {
-    struct numbers *gpus = &launch->gpus;
-    unsigned on_node = libbind_node_count(launch->node, LIBBIND_PART_GPU);
-    const char *allocated = job_variable(spank, "SLURM_STEP_GPUS");
-    /* Slurm may count what we do not see, such as MIG instances; its numbers are then not ours. */
-    if (allocated &&
-        (!numbers_parse(gpus, allocated) || numbers_next(gpus, on_node) < MAX_NUMBERS)) {
-        *gpus = (struct numbers){0};
-        if (libbind_step_set_number(launch->step, LIBBIND_STEP_KEEP_GPUS, 1, error) < 0)
-            return -1;
-    }
+    struct text text = {0};
 
-    unsigned count = numbers_count(gpus);
-    if (count > 1 && !launch->request.off) {
-        launch->exchange = exchange_new(launch->job.tasks, count);
-        if (!launch->exchange)
-            return -1;
-    }
-    char *list = numbers_text(gpus);
-    int result = list ? libbind_step_set_text(launch->step, LIBBIND_STEP_GPUS, list, error) : -1;
+    for (const struct gpu_files *gpu = stepd->gpus.files; gpu->first; gpu++)
+        text_add_item(&text, "%s", gpu->first);
+
+    char *list = text_finish(&text, error);
+    int result =
+        list ? libbind_step_set_text(stepd->step, LIBBIND_STEP_GPU_FILES, list, error) : -1;
     free(list);
     return result;
 }
 
-/* Whether the user gave --gpu-bind, which is kept even where it leaves every task every GPU. But
- * --gpu-bind=none is also the way to free the GPUs for a gpu= of the job's own. */
-static bool asked_for_binding(spank_t spank, const struct launch *launch)
+int gpus_describe(spank_t spank, struct stepd *stepd, struct libbind_error **error)
 {
-    const char *binding = job_variable(spank, "SLURMD_TRES_BIND");
-    const char *gpu = binding ? strstr(binding, "gpu:") : NULL;
-    return gpu && !(launch->request.asks_gpus && strstr(gpu, "none"));
+    struct slurm_gpus *gpus = &stepd->gpus;
+    const char *allocated = job_variable(spank, "SLURM_STEP_GPUS");
+    const char *outer = job_variable(spank, BINDING_VARIABLE);
+
+    if (!parse_list(allocated, MAX_GPUS, &gpus->numbers)) {
+        gpus->numbers = (struct set){0};
+        if (libbind_step_set_number(stepd->step, LIBBIND_STEP_KEEP_GPUS, !!allocated, error) < 0)
+            return -1;
+    }
+    /* Slurm sets this again for each task that it binds; an outer step's would pass for that. */
+    gpus->outer_binding = outer ? strdup(outer) : NULL;
+    if (gpus->outer_binding)
+        spank_unsetenv(spank, BINDING_VARIABLE);
+
+    char *list = set_as_list(&gpus->numbers, error);
+    int result = list ? libbind_step_set_text(stepd->step, LIBBIND_STEP_GPUS, list, error) : -1;
+    free(list);
+    return result == 0 && gpus->files ? describe_files(stepd, error) : result;
 }
 
-bool gpus_are_bound(spank_t spank, struct launch *launch, unsigned task, bool *known)
+void gpus_restore(spank_t spank, const struct stepd *stepd)
 {
-    struct numbers own;
+    if (stepd->gpus.outer_binding)
+        spank_setenv(spank, BINDING_VARIABLE, stepd->gpus.outer_binding, 0);
+}
+
+/* Gives the GPUs that a device cgroup lets this task open, and returns whether it denies any.
+ * access() asks the cgroup as open() does, and does not wake the device. */
+static bool is_confined(const struct slurm_gpus *gpus, struct set *allowed)
+{
+    bool denies = false;
+
+    *allowed = (struct set){0};
+    for (unsigned i = 0; gpus->files && gpus->files[i].first; i++) {
+        if (access(gpus->files[i].last, R_OK) < 0 && errno == EPERM)
+            denies = true;
+        else
+            set_add(allowed, i);
+    }
+    return denies;
+}
+
+/* Returns the GPU part of this task's --gpu-bind, or NULL. */
+static const char *gpu_binding(spank_t spank)
+{
+    const char *binding = job_variable(spank, BINDING_VARIABLE);
+
+    return binding ? strstr(binding, "gpu:") : NULL;
+}
+
+bool gpus_find_own(spank_t spank, const struct stepd *stepd, struct set *own)
+{
+    const struct slurm_gpus *gpus = &stepd->gpus;
+    const char *binding = gpu_binding(spank);
+    struct set listed;
+    struct set allowed;
+
+    if (set_count(&gpus->numbers) < 2 || policy_flags(stepd) & LIBBIND_POLICY_OFF)
+        return false;
     /* Under --gpu-bind=none, Slurm 22.05 removes the list. */
-    if (!numbers_parse(&own, job_variable(spank, "SLURM_STEP_GPUS")))
-        own = launch->gpus;
-    unsigned char *row = exchange_row(launch->exchange, task);
-    for (unsigned gpu = numbers_next(&launch->gpus, 0); gpu < MAX_NUMBERS;
-         gpu = numbers_next(&launch->gpus, gpu + 1))
-        *row++ = numbers_has(&own, gpu);
+    if (!parse_list(job_variable(spank, "SLURM_STEP_GPUS"), MAX_GPUS, &listed))
+        listed = gpus->numbers;
+    if (binding ? strstr(binding, "none") != NULL : set_count(&listed) == set_count(&gpus->numbers))
+        return false;
 
-    *known = exchange_wait(launch->exchange, EXCHANGE_MILLISECONDS);
-    size_t size = (size_t)launch->job.tasks * numbers_count(&launch->gpus);
-    return !*known || asked_for_binding(spank, launch) ||
-           memchr(exchange_row(launch->exchange, 0), false, size);
+    *own = is_confined(gpus, &allowed) ? allowed : listed;
+    set_intersect(own, &gpus->numbers);
+    /* A task that can open more GPUs, or others, than Slurm tells it of may use any of them. */
+    if (set_count(own) != set_count(&listed))
+        *own = (struct set){0};
+    return true;
 }
 
-int gpus_describe_tasks(struct launch *launch, struct libbind_error **error)
+/* Whether every task's GPUs are known. Where no file could be tried, parts that all start at 0 may
+ * be a cgroup's. */
+static bool rows_are_certain(const struct stepd *stepd)
 {
+    bool certain = stepd->gpus.files != NULL;
+
+    for (unsigned task = 0; task < stepd->job.tasks; task++) {
+        const struct set *own = &exchange_row(stepd->exchange, task)->gpus;
+        unsigned count = set_count(own);
+        if (!count)
+            return false;
+        certain |= set_next(own, count) != NONE || set_equal(own, &stepd->gpus.numbers);
+    }
+    return certain;
+}
+
+static int keep_in_doubt(struct libbind_step *step, struct libbind_error **error)
+{
+    if (libbind_step_set_number(step, LIBBIND_STEP_KEEP_GPUS, 1, error) < 0)
+        return -1;
+    return libbind_step_set_text(step, LIBBIND_STEP_DOUBT,
+                                 "the tasks keep Slurm's masks: which GPUs each one has cannot be "
+                                 "told; see bind_policy(8)",
+                                 error);
+}
+
+int gpus_describe_tasks(spank_t spank, struct stepd *stepd, bool divided,
+                        struct libbind_error **error)
+{
+    struct libbind_step *step = stepd->step;
+    unsigned count = set_count(&stepd->gpus.numbers);
+    struct set allowed;
     int result = 0;
-    for (unsigned task = 0; result == 0 && task < launch->job.tasks; task++) {
-        const unsigned char *row = exchange_row(launch->exchange, task);
-        struct numbers own = {0};
-        for (unsigned gpu = numbers_next(&launch->gpus, 0); gpu < MAX_NUMBERS;
-             gpu = numbers_next(&launch->gpus, gpu + 1)) {
-            if (*row++)
-                numbers_add(&own, gpu);
-        }
-        char *list = numbers_text(&own);
-        result = list ? libbind_step_set_task_gpus(launch->step, task, list, error) : -1;
+
+    if (count && is_confined(&stepd->gpus, &allowed))
+        result = libbind_step_set_number(step, LIBBIND_STEP_GPUS_CONFINED, 1, error);
+    if (result == 0 && divided && !rows_are_certain(stepd))
+        return keep_in_doubt(step, error);
+    /* --gpu-bind=none is kept too, but it is also the way to free the GPUs for the job's gpu=. */
+    if (!divided && (count < 2 || !gpu_binding(spank) || job_gave(stepd, "gpu")))
+        return result;
+    for (unsigned task = 0; result == 0 && task < stepd->job.tasks; task++) {
+        const struct row *row = exchange_row(stepd->exchange, task);
+        char *list = set_as_list(divided ? &row->gpus : &stepd->gpus.numbers, error);
+        result = list ? libbind_step_set_task_gpus(step, task, list, error) : -1;
         free(list);
     }
     return result;

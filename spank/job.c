@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +26,17 @@ bool job_read(spank_t spank, struct job *job)
     job->allocation.cpus = cpus;
     job->program = argc > 0 ? argv[0] : NULL;
     job->heterogeneous = job_number(spank, "SLURM_STEP_NUM_TASKS") > component_tasks;
+    job->fullest =
+        fullest_node(job->heterogeneous ? NULL : job_variable(spank, "SLURM_STEP_TASKS_PER_NODE"));
     return true;
+}
+
+unsigned job_task(spank_t spank, const struct job *job)
+{
+    int task;
+
+    return spank_get_item(spank, S_TASK_ID, &task) || (unsigned)task >= job->tasks ? NONE
+                                                                                   : (unsigned)task;
 }
 
 char **job_environment(spank_t spank)
@@ -50,6 +61,29 @@ unsigned job_number(spank_t spank, const char *name)
 {
     unsigned number;
     return parse_count(job_variable(spank, name), &number) ? number : 0;
+}
+
+bool job_change_variable(spank_t spank, const char *change)
+{
+    const char *equals = strchr(change, '=');
+    char *name = strndup(change, strcspn(change, "="));
+    bool changed =
+        name && !(equals ? spank_setenv(spank, name, equals + 1, 1) : spank_unsetenv(spank, name));
+    free(name);
+    return changed;
+}
+
+void report(const char *format, ...)
+{
+    struct text line = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    text_vadd(&line, format, arguments);
+    va_end(arguments);
+    slurm_spank_log("bind-policy: %s: %s", node_name(),
+                    line.failed ? "out of memory" : text_string(&line));
+    text_clear(&line);
 }
 
 const char *node_name(void)

@@ -1,5 +1,5 @@
 # These make no call to Slurm, so the unit tests and the fuzzers can link them.
-spank_pure_sources = files('allocation.c', 'exchange.c', 'lists.c', 'mpibind.c', 'site.c')
+spank_pure_sources = files('allocation.c', 'exchange.c', 'mpibind.c', 'numbers.c')
 spank_include = include_directories('.')
 
 # Not every installation of Slurm has a pkg-config file.
@@ -21,21 +21,25 @@ spank_version_script = meson.current_source_dir() / 'bind_policy.map'
 bind_policy_plugin = shared_module(
   'bind_policy',
   spank_pure_sources,
-  'binding.c',
+  'conf.c',
   'controller.c',
+  'cpus.c',
+  'decide.c',
   'gpus.c',
   'job.c',
-  'local.c',
   'options.c',
   'plugin.c',
-  'remote.c',
-  'report.c',
+  'record.c',
   'request.c',
+  'slurmstepd.c',
+  'srun.c',
   'step.c',
+  'submit.c',
   'task.c',
   c_args: '-DSLURM_RELEASE="@0@"'.format(slurm_release),
   name_prefix: '',
-  dependencies: [libbind_static_dep, numa, slurm],
+  # The linker takes only the files that are called, so root's code draws no pictures.
+  dependencies: [libbind_internal_dep, slurm],
   link_args: '-Wl,--version-script=' + spank_version_script,
   link_depends: spank_version_script,
   install: true,

@@ -1,6 +1,6 @@
 #include "mpibind.h"
 
-#include "lists.h"
+#include "numbers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,13 +93,13 @@ bool mpibind_option_policy(const char *option, char **policy)
 bool mpibind_restrict_policy(const char *list, const char *type, char **policy)
 {
     bool memory = type && strcmp(type, "mem") == 0;
-    struct numbers numbers;
-    if ((type && !memory && strcmp(type, "cpu") != 0) || !numbers_parse(&numbers, list) || !*list)
-        return false;
+    struct set numbers;
+    struct text text = {0};
 
-    char *folded = numbers_text(&numbers);
-    if (!folded || asprintf(policy, "%s=%s", memory ? "numa" : "cpus", folded) < 0)
-        *policy = NULL;
-    free(folded);
+    if ((type && !memory && strcmp(type, "cpu") != 0) || !parse_list(list, MAX_CPUS, &numbers))
+        return false;
+    text_add(&text, "%s=", memory ? "numa" : "cpus");
+    text_add_set(&text, &numbers);
+    *policy = text_finish(&text, NULL);
     return true;
 }

@@ -13,13 +13,13 @@ enum {
 };
 
 static struct options given;
+static char *earlier_policy; /* that of the component before */
 
-static int keep(char **kept, const char *value)
+static void keep(char **kept, const char *value)
 {
     free(*kept);
     *kept = strndup(value ? value : "", KEPT_LENGTH);
     given.lost |= !*kept;
-    return 0;
 }
 
 /* Checks a policy in srun, sbatch or salloc, before any job exists. */
@@ -45,14 +45,17 @@ static int check_policy(const char *text)
 static int take_policy(int id, const char *value, int remote)
 {
     (void)id;
-    return remote ? keep(&given.policy, value) : check_policy(value);
+    keep(&given.policy, value);
+    given.policies++;
+    return remote ? 0 : check_policy(value);
 }
 
 static int take_mpibind(int id, const char *value, int remote)
 {
     (void)id;
+    keep(&given.mpibind, value);
     if (remote)
-        return keep(&given.mpibind, value);
+        return 0;
     char *policy;
     if (!mpibind_option_policy(value ? value : "", &policy)) {
         slurm_error("bind-policy: --mpibind takes " MPIBIND_WORDS "; see also --bind-policy=help");
@@ -63,7 +66,7 @@ static int take_mpibind(int id, const char *value, int remote)
     return result;
 }
 
-void options_register(spank_t spank, const struct site *site)
+void options_register(spank_t spank, bool with_mpibind)
 {
     static struct spank_option policy = {
         .name = "bind-policy",
@@ -81,8 +84,19 @@ void options_register(spank_t spank, const struct site *site)
     };
     /* Slurm itself reports an option that another plugin has taken. */
     spank_option_register(spank, &policy);
-    if (site->mpibind)
+    if (with_mpibind)
         spank_option_register(spank, &mpibind);
+}
+
+void options_end_component(void)
+{
+    if (earlier_policy && given.policy && strcmp(earlier_policy, given.policy) != 0)
+        slurm_spank_log("bind-policy: warning: Slurm gives every component the last policy, so "
+                        "'%s' takes the place of '%s'; give one policy, and each component its -c",
+                        given.policy, earlier_policy);
+    if (given.policy)
+        keep(&earlier_policy, given.policy);
+    given.policies = 0;
 }
 
 void options_answer_lone_help(void)
@@ -111,5 +125,7 @@ void options_clear(void)
 {
     free(given.policy);
     free(given.mpibind);
+    free(earlier_policy);
     given = (struct options){0};
+    earlier_policy = NULL;
 }

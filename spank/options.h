@@ -1,18 +1,24 @@
 /* The options that the plugin adds to srun, sbatch and salloc. */
 #pragma once
 
-#include "site.h"
-
 #include <slurm/spank.h>
+#include <stdbool.h>
 
-/* The values that reached slurmstepd, unchecked; NULL for an option not given. */
+/* Where sbatch and salloc leave their --bind-policy for the job's steps. */
+#define JOB_POLICY_VARIABLE "SLURM_SPANK__SLURM_SPANK_OPTION_bind_policy_bind_policy"
+
+/* The last value of each option, or NULL. Those that reach slurmstepd are unchecked. */
 struct options {
     char *policy;
     char *mpibind;
-    bool lost; /* for want of memory */
+    unsigned policies; /* how many this component was given */
+    bool lost;         /* for want of memory */
 };
 
-void options_register(spank_t spank, const struct site *site);
+void options_register(spank_t spank, bool with_mpibind);
+
+/* Warns if the component has another policy than the one before it. */
+void options_end_component(void);
 
 /* Prints the help and exits if that is the command's only argument. sbatch reads a script, from the
  * terminal if none is named, before it shows a plugin its options. */

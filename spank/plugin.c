@@ -1,84 +1,109 @@
-/* SPANK's entry points. Each passes on to the file for its context. */
+/* SPANK's entry points. Each passes on to the file for its context. Those on the node always
+ * succeed, since a failure there can drain it. */
 #include "controller.h"
-#include "local.h"
 #include "options.h"
-#include "remote.h"
+#include "slurmstepd.h"
+#include "srun.h"
+#include "submit.h"
 
 #include <slurm/slurm_version.h>
 #include <stdlib.h>
+
+#define HOOK(name)                                                                                 \
+    int slurm_spank_##name(__attribute__((unused)) spank_t spank,                                  \
+                           __attribute__((unused)) int argc, __attribute__((unused)) char **argv)
 
 SPANK_PLUGIN(bind_policy, 1)
 
 /* `bind-policy doctor` looks for this in the file, and so need not load it. */
 static const char built_for[] = "bind_policy built for Slurm " SLURM_RELEASE;
 
-static void slurmd_init(struct site *site)
+/* NULL for want of memory. */
+static struct libbind_launch *launch;
+
+static void start_launch(int argc, char **argv)
 {
-    char *mistake;
-    slurm_info("%s, libbind %s", built_for, libbind_version());
-    if (!site_check(site, &mistake) && mistake)
-        slurm_error("bind-policy: " SITE_MISTAKE_FORMAT, mistake);
-    free(mistake);
-    controller_forget(site->state);
+    char **site = calloc((size_t)argc + 1, sizeof *site);
+
+    for (int i = 0; site && i < argc; i++)
+        site[i] = argv[i];
+    libbind_launch_free(launch);
+    launch = site ? libbind_launch_new(site, NULL) : NULL;
+    free(site);
 }
 
-int slurm_spank_init(spank_t spank, int argc, char **argv)
+static void slurmd_init(void)
 {
-    struct site site;
-    site_parse(&site, argc, argv);
+    const char *mistake = libbind_launch_site(launch, LIBBIND_SITE_MISTAKE);
+
+    slurm_info("%s, libbind %s", built_for, libbind_version());
+    if (mistake)
+        slurm_error("bind-policy: %s", mistake);
+    controller_forget(libbind_launch_site(launch, LIBBIND_SITE_STATE));
+}
+
+HOOK(init)
+{
     spank_context_t context = spank_context();
-    if (context == S_CTX_SLURMD)
-        slurmd_init(&site);
+
+    start_launch(argc, argv);
+    if (context == S_CTX_SLURMD && launch)
+        slurmd_init();
     if (context == S_CTX_LOCAL)
-        local_init();
+        srun_init();
     if (context == S_CTX_ALLOCATOR)
         options_answer_lone_help();
     if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR || context == S_CTX_REMOTE)
-        options_register(spank, &site);
+        options_register(spank, launch && libbind_launch_site(launch, LIBBIND_SITE_MPIBIND));
     return 0;
 }
 
-int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+/* In srun, sbatch and salloc this runs once for each component of a heterogeneous job. */
+HOOK(init_post_opt)
 {
-    if (spank_context() == S_CTX_REMOTE) {
-        struct site site;
-        site_parse(&site, argc, argv);
-        remote_prepare(spank, &site);
-    }
+    spank_context_t context = spank_context();
+
+    if (context == S_CTX_LOCAL)
+        srun_describe_component();
+    if (context == S_CTX_ALLOCATOR)
+        submit_prepare(launch);
+    if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR)
+        options_end_component();
+    if (context == S_CTX_REMOTE)
+        slurmstepd_prepare(spank, launch);
     return 0;
 }
 
-int slurm_spank_user_init(spank_t spank, int argc, char **argv)
+HOOK(user_init)
 {
-    (void)argc;
-    (void)argv;
-    remote_plan(spank);
+    slurmstepd_describe(spank);
     return 0;
 }
 
-int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+HOOK(task_post_fork)
 {
-    (void)argc;
-    (void)argv;
-    remote_task_init(spank);
+    slurmstepd_task_forked(spank);
     return 0;
 }
 
-int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+HOOK(task_init)
 {
-    (void)spank;
-    (void)argc;
-    (void)argv;
-    remote_task_exit();
+    slurmstepd_task_init(spank);
     return 0;
 }
 
-int slurm_spank_exit(spank_t spank, int argc, char **argv)
+HOOK(task_exit)
 {
-    (void)spank;
-    (void)argc;
-    (void)argv;
+    slurmstepd_task_exit(spank);
+    return 0;
+}
+
+HOOK(exit)
+{
     if (spank_context() == S_CTX_REMOTE)
-        remote_exit();
+        slurmstepd_exit();
+    libbind_launch_free(launch);
+    launch = NULL;
+    options_clear();
     return 0;
 }

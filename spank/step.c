@@ -1,132 +1,95 @@
-/* Describes Slurm's step to the library. */
-#include "binding.h"
-#include "launch.h"
+/* Describes Slurm's step to the library, as far as it is known before the tasks are forked. */
+#include "srun.h"
+#include "stepd.h"
 
-#include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-/* Reads the CPUs of our cpuset. Our own mask can be narrower, under a pinned slurmd; the kernel
- * cuts a request for every CPU down to the cpuset, wherever Slurm keeps its cgroups. */
-static int read_cpuset(struct numbers *cpus)
+/* Returns the option or setting that keeps the tasks on the CPUs that Slurm chose, or NULL. */
+static const char *find_cause(spank_t spank, const struct stepd *stepd)
 {
-    struct numbers own = {0};
-    memset(cpus, 0xff, sizeof *cpus);
-    if (sched_getaffinity(0, sizeof own, (cpu_set_t *)&own) < 0 ||
-        sched_setaffinity(0, sizeof *cpus, (cpu_set_t *)cpus) < 0 ||
-        sched_getaffinity(0, sizeof *cpus, (cpu_set_t *)cpus) < 0)
-        return -1;
-    return numbers_equal(&own, cpus) ? 0 : sched_setaffinity(0, sizeof own, (cpu_set_t *)&own);
+    const char *distribution = job_variable(spank, "SLURM_DISTRIBUTION");
+    const char *memory = job_variable(spank, "SLURM_MEM_BIND_TYPE");
+
+    if (!job_variable(spank, NO_CPU_BIND_VARIABLE) && cpu_bind_has(spank, ""))
+        return "--cpu-bind";
+    if (job_variable(spank, "SLURM_NTASKS_PER_SOCKET"))
+        return "--ntasks-per-socket";
+    /* What comes before a colon deals tasks to nodes, and holds whatever we do. */
+    if (distribution && (strchr(distribution, ':') || strstr(distribution, "plane")))
+        return "--distribution";
+    if (policy_flags(stepd) & LIBBIND_POLICY_ASKS)
+        return NULL;
+    /* NUMA nodes named task by task were chosen to suit the order in which Slurm places tasks. */
+    if (memory && (strstr(memory, "_mem") || strstr(memory, "rank")))
+        return "--mem-bind";
+    return conf_site_binding(job_variable(spank, "SLURM_JOB_PARTITION"));
 }
 
-static int find_cpus(struct launch *launch, struct numbers *cpus)
+/* SPANK says 1 where no -c was given. The variable may be the job's, or another component's. */
+static unsigned find_size(spank_t spank, const struct job *job, unsigned facts)
 {
-    struct numbers every;
-    memset(&every, 0xff, sizeof every);
-    if (!cpus_of_parts(launch->node, LIBBIND_PART_CPU, &every, cpus))
-        return launch_fail_with(launch, NULL);
-    if (!launch->simulated) {
-        struct numbers cpuset;
-        if (read_cpuset(&cpuset) < 0)
-            return launch_fail(launch, "the kernel does not tell the step's CPUs");
-        numbers_intersect(cpus, &cpuset);
-    }
-    launch->cpus_unknown =
-        !allocation_cpus(&launch->job.allocation, &launch->declaration, launch->node, cpus);
-    return 0;
+    bool given = facts ? !(facts & SRUN_NO_SIZE) : job_number(spank, "SLURM_CPUS_PER_TASK") == 1;
+
+    return given || job->cpus_per_task > 1 ? job->cpus_per_task : 0;
 }
 
-static int describe_cpus(spank_t spank, struct launch *launch, const struct numbers *cpus,
-                         struct libbind_error **error)
-{
-    char *list = numbers_text(cpus);
-    int result = list ? libbind_step_set_text(launch->step, LIBBIND_STEP_CPUS, list, error) : -1;
-    free(list);
-    return result < 0 ? -1 : binding_describe_masks(spank, &launch->job, cpus, launch->step, error);
-}
-
-/* SPANK says 1 where no -c was given, and the variable may be the allocation's and not in force. */
-static unsigned given_cpus_per_task(spank_t spank, const struct job *job)
-{
-    return job_number(spank, "SLURM_CPUS_PER_TASK") == job->cpus_per_task ? job->cpus_per_task : 0;
-}
-
-static unsigned threads_per_core(spank_t spank, const struct launch *launch,
-                                 const struct numbers *cpus)
-{
-    /* Where the site has Slurm count a whole core as one CPU, -c counts cores. */
-    if (given_cpus_per_task(spank, &launch->job) && !launch->cpus_unknown &&
-        numbers_count(cpus) > launch->job.allocation.cpus)
-        return 1;
-    return job_number(spank, "SLURM_THREADS_PER_CORE");
-}
-
-static int describe_numbers(spank_t spank, struct launch *launch, const struct numbers *cpus,
+static int describe_numbers(spank_t spank, struct stepd *stepd, unsigned facts,
                             struct libbind_error **error)
 {
-    const struct job *job = &launch->job;
+    const struct job *job = &stepd->job;
+    bool whole = !job->heterogeneous; /* else the variables are the last component's */
     const struct {
         enum libbind_step_number field;
         unsigned value;
     } numbers[] = {
-        {LIBBIND_STEP_CPUS_PER_TASK, given_cpus_per_task(spank, job)},
-        {LIBBIND_STEP_THREADS_PER_CORE, threads_per_core(spank, launch, cpus)},
+        {LIBBIND_STEP_CPUS_PER_TASK, stepd->binding.size},
+        {LIBBIND_STEP_JOB_CPUS, whole ? job_number(spank, "SLURM_CPUS_PER_TASK") : 0},
+        {LIBBIND_STEP_CPUS_PER_GPU, job_number(spank, CPUS_PER_GPU_VARIABLE)},
+        {LIBBIND_STEP_THREADS_PER_CORE, job_number(spank, "SLURM_THREADS_PER_CORE")},
         {LIBBIND_STEP_USER, job->user},
-        {LIBBIND_STEP_NODES,
-         job->heterogeneous ? job_number(spank, "SLURM_STEP_NUM_NODES") : job->nodes},
-        {LIBBIND_STEP_KEEP_CPUS, launch->cpu_option || launch->cpus_unknown},
-        {LIBBIND_STEP_KEEP_MEMORY, binding_has_memory(spank)},
+        {LIBBIND_STEP_NODES, whole ? job->nodes : job_number(spank, "SLURM_STEP_NUM_NODES")},
+        {LIBBIND_STEP_MOST_TASKS, job->fullest.tasks},
+        {LIBBIND_STEP_KEEP_MEMORY, job_variable(spank, "SLURM_MEM_BIND_TYPE") != NULL},
+        {LIBBIND_STEP_UNEQUAL_TASKS, (facts & SRUN_UNEQUAL_TASKS) != 0},
+        {LIBBIND_STEP_IS_LAUNCHER, (facts & SRUN_LAUNCHER) != 0},
     };
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        if (libbind_step_set_number(launch->step, numbers[i].field, numbers[i].value, error) < 0)
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (libbind_step_set_number(stepd->step, numbers[i].field, numbers[i].value, error) < 0)
             return -1;
     }
     return 0;
 }
 
-static int describe_texts(spank_t spank, struct launch *launch, struct libbind_error **error)
+static int describe_name(spank_t spank, struct stepd *stepd, struct libbind_error **error)
 {
-    const struct job *job = &launch->job;
-    const struct site *site = &launch->site;
+    const struct job *job = &stepd->job;
     char name[sizeof "4294967295.4294967295+4294967295"];
     int length = sprintf(name, "%u.%u", job->id, job->step);
+
     /* Components can share both ids, but srun listens to each on a port of its own. */
     if (job->heterogeneous)
         sprintf(name + length, "+%u", job_number(spank, "SLURM_STEP_LAUNCHER_PORT"));
-
-    const struct {
-        enum libbind_step_text field;
-        const char *value;
-    } texts[] = {
-        {LIBBIND_STEP_NAME, name},
-        {LIBBIND_STEP_PROGRAM, job->program},
-        {LIBBIND_STEP_LAUNCHERS, site->launchers},
-        {LIBBIND_STEP_RESERVE, site->reserve},
-        {LIBBIND_STEP_MUX, site->mux},
-    };
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
-        if (libbind_step_set_text(launch->step, texts[i].field, texts[i].value, error) < 0)
-            return -1;
-    }
-    return 0;
+    return libbind_step_set_text(stepd->step, LIBBIND_STEP_NAME, name, error);
 }
 
-int step_describe(spank_t spank, struct launch *launch)
+int step_describe(spank_t spank, struct stepd *stepd, struct libbind_error **error)
 {
-    struct numbers cpus;
-    if (find_cpus(launch, &cpus) < 0)
-        return -1;
-    launch->cpu_option = binding_cpu_option(spank, launch->request.asks);
+    struct libbind_step *step = stepd->step;
+    unsigned facts = job_number(spank, FACTS_VARIABLE);
 
+    stepd->binding = (struct slurm_binding){
+        .cause = find_cause(spank, stepd),
+        /* The variables of one component stay set for those after it. */
+        .names_cpus = !job_variable(spank, NO_CPU_BIND_VARIABLE) && cpu_bind_has(spank, "_cpu") &&
+                      !stepd->job.heterogeneous,
+        .size = find_size(spank, &stepd->job, facts),
+    };
     /* Of what is inherited, only the cpuset's memory nodes stay. */
-    struct libbind_error *error = NULL;
-    launch->step = libbind_step_new(launch->job.tasks, &error);
-    if (!launch->step || (!launch->simulated && libbind_step_inherit(launch->step, &error) < 0) ||
-        libbind_step_set_environment(launch->step, job_environment(spank), &error) < 0 ||
-        describe_numbers(spank, launch, &cpus, &error) < 0 ||
-        describe_texts(spank, launch, &error) < 0 ||
-        describe_cpus(spank, launch, &cpus, &error) < 0 || gpus_describe(spank, launch, &error) < 0)
-        return launch_fail_with(launch, error);
-    return 0;
+    if ((!stepd->simulated && libbind_step_inherit(step, error) < 0) ||
+        libbind_step_set_environment(step, job_environment(spank), error) < 0 ||
+        libbind_step_set_text(step, LIBBIND_STEP_PROGRAM, stepd->job.program, error) < 0 ||
+        describe_numbers(spank, stepd, facts, error) < 0 || describe_name(spank, stepd, error) < 0)
+        return -1;
+    return gpus_describe(spank, stepd, error);
 }

@@ -1,143 +1,159 @@
 /* In each task, as the user, between fork() and exec(). Only here does a binding outlast Slurm's
  * own, and only from here can a step fail without harm to the node. */
-#include "binding.h"
-#include "launch.h"
+#include "stepd.h"
 
+#include <errno.h>
+#include <numa.h>
+#include <numaif.h>
 #include <stdlib.h>
-#include <string.h>
 
+/* The seconds for which tasks wait while nothing happens. A job that asked for a binding would
+ * rather be late than lose it. */
 enum {
-    SETENV_BUFFER_BYTES = 256 * 1024 + 16 /* with xmalloc()'s header */
+    PATIENCE = 10,
+    PATIENCE_IF_ASKED = 120,
 };
 
-enum selection {
-    ALL_VARIABLES,
-    CONTEXT_VARIABLES,
-    OTHER_VARIABLES,
-};
-
-/* Whether a variable tells a task which fabric context is its own. */
-static bool is_about_contexts(const char *variable)
+static unsigned patience(const struct stepd *stepd)
 {
-    static const char *const prefixes[] = {"PSM2_",   "HFI_",      "FI_PSM2_",
-                                           "FI_OPX_", "MPI_LOCAL", "PSC_MPI_"};
-    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
-        if (strncmp(variable, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
+    return launch_needs(stepd, LIBBIND_NEED_SUCCESS) ? PATIENCE_IF_ASKED : PATIENCE;
+}
+
+static bool hand_out_bindings(struct stepd *stepd)
+{
+    const struct libbind_plan *plan = libbind_launch_plan(stepd->launch);
+    bool handed = true;
+
+    for (unsigned task = 0; handed && task < stepd->job.tasks; task++) {
+        size_t size;
+        struct libbind_binding *binding = libbind_plan_binding(plan, task, &size, NULL);
+        handed = binding && exchange_put(stepd->exchange, task, binding, size);
+        free(binding);
     }
-    return false;
+    return handed;
 }
 
-/* spank_setenv() clears a 256 KiB buffer, and Slurm's own calls have just left such a block free.
- * Holding it keeps our small allocations from splitting it, which would cost each task 64 page
- * faults for another. */
-static char **make_variables(const struct launch *launch, unsigned task,
-                             struct libbind_error **error)
-{
-    void *volatile held = malloc(SETENV_BUFFER_BYTES);
-    char **variables = libbind_plan_variables(launch->plan, task, error);
-    free(held);
-    return variables;
-}
-
-static int set_variables(spank_t spank, struct launch *launch, unsigned task,
-                         enum selection selection)
+static enum outcome plan_for_all(spank_t spank, struct stepd *stepd, bool gpus_divided)
 {
     struct libbind_error *error = NULL;
-    char **variables = make_variables(launch, task, &error);
-    if (!variables)
-        return launch_fail_with(launch, error);
 
-    int result = 0;
-    for (char **variable = variables; result == 0 && *variable; variable++) {
-        if (selection != ALL_VARIABLES &&
-            is_about_contexts(*variable) != (selection == CONTEXT_VARIABLES))
-            continue;
-        char *value = *variable;
-        const char *name = strsep(&value, "=");
-        if (value ? spank_setenv(spank, name, value, 1) : spank_unsetenv(spank, name))
-            result = launch_fail(launch, "Slurm would not set a variable");
-    }
-    free(variables);
-    return result;
+    /* A task that never comes leaves its GPUs unknown, and so all in doubt. */
+    if (gpus_divided)
+        exchange_gather(stepd->exchange, patience(stepd));
+    if (cpus_describe(spank, stepd, &error) < 0 ||
+        gpus_describe_tasks(spank, stepd, gpus_divided, &error) < 0)
+        decide_fault(stepd, error);
+    /* Slurm has by now set this over any value of the user's. */
+    libbind_launch_set(stepd->launch, LIBBIND_LAUNCH_USER, job_variable(spank, "SLURM_JOB_USER"),
+                       NULL);
+
+    enum libbind_verdict verdict = decide(stepd, stepd->step);
+    if (verdict == LIBBIND_VERDICT_BIND)
+        return hand_out_bindings(stepd) ? OUTCOME_BIND : OUTCOME_LOST;
+    return verdict == LIBBIND_VERDICT_LEAVE ? OUTCOME_LEAVE : OUTCOME_REFUSE;
 }
 
-/* Plans again, round the GPUs that Slurm gave each task. Every task comes to the same plan. */
-static int replan(struct launch *launch, bool gpus_known)
+/* --mem-bind=local has bound the task to the memory beside its former CPUs. Without task/affinity,
+ * or on a kernel without NUMA, it has bound nothing. */
+static int move_local_memory(spank_t spank)
 {
-    struct libbind_error *error = NULL;
-    libbind_plan_free(launch->plan);
-    launch->plan = NULL;
-    if (libbind_step_set_number(launch->step, LIBBIND_STEP_KEEP_GPUS, 1, &error) == 0 &&
-        (!gpus_known || gpus_describe_tasks(launch, &error) == 0))
-        launch->plan = libbind_plan_new(launch->node, launch->request.policy, launch->step, &error);
-    return launch->plan ? 0 : launch_fail_with(launch, error);
-}
+    const char *type = job_variable(spank, "SLURM_MEM_BIND_TYPE");
+    int mode;
 
-/* Settles the plan where Slurm may have divided the GPUs, and says which variables it is to set. */
-static int follow_gpus(spank_t spank, struct launch *launch, unsigned task,
-                       enum selection *selection)
-{
-    bool known;
-    if (gpus_are_bound(spank, launch, task, &known)) {
-        /* The ledger holds the first plan's contexts, so those stay. */
-        if (launch->ledger) {
-            *selection = OTHER_VARIABLES;
-            if (set_variables(spank, launch, task, CONTEXT_VARIABLES) < 0)
-                return -1;
-        }
-        if (replan(launch, known) < 0)
-            return -1;
-    }
-    if (task == 0 && !known)
-        report("warning: a task was slow to start, so none is placed beside its GPUs");
-    if (task == 0)
-        report_plan(spank, launch);
-    return 0;
-}
-
-static int apply(spank_t spank, struct launch *launch, unsigned task)
-{
-    if (launch->simulated)
+    if (!type || strcmp(type, "local") != 0 || get_mempolicy(&mode, NULL, 0, NULL, 0) < 0 ||
+        (mode != MPOL_BIND && mode != MPOL_PREFERRED))
         return 0;
-    int fault = libbind_plan_apply(launch->plan, task);
+
+    struct bitmask *nodes = numa_get_run_node_mask();
+    int fault = set_mempolicy(mode, nodes->maskp, nodes->size + 1) < 0 ? errno : 0;
+    numa_bitmask_free(nodes);
+    return fault;
+}
+
+/* Follows the line that --cpu-bind=verbose has had Slurm print, with a mask in the same form. */
+static void print_mask(uint32_t rank, const struct set *mask)
+{
+    struct text text = {0};
+
+    for (size_t i = COUNT_OF(mask->words); i-- > 0;) {
+        if (text.length || mask->words[i])
+            text_add(&text, "%0*lx", text.length ? SET_WORD_BITS / 4 : 1, mask->words[i]);
+    }
+    text_add(&text, " (CPUs ");
+    text_add_set(&text, mask);
+    report("task %u has mask 0x%s) in place of Slurm's", rank, text_string(&text));
+    text_clear(&text);
+}
+
+/* Returns 0 or an errno value. */
+static int apply(spank_t spank, const struct libbind_binding *binding, uint32_t rank)
+{
+    static const char *const stale[] = {"SLURM_CPU_BIND", "SLURM_CPU_BIND_LIST",
+                                        "SLURM_CPU_BIND_TYPE", "SLURM_CPU_BIND_VERBOSE"};
+    const char *verbosity = job_variable(spank, "SLURM_CPU_BIND_VERBOSE");
+    struct set before;
+    struct set after;
+
+    int fault = cpus_read_mask(0, &before) ? libbind_binding_apply(binding) : errno;
     if (fault)
-        return launch_fail(launch, strerror(fault));
-    bool keeps_masks = launch->cpu_option || launch->cpus_unknown || launch->request.off;
-    if (keeps_masks && !launch->site.reserve)
-        return 0;
-    binding_forget(spank);
-    fault = binding_move_local_memory(spank);
-    return fault ? launch_fail(launch, strerror(fault)) : 0;
+        return fault;
+
+    bool moved = cpus_read_mask(0, &after) && !set_equal(&before, &after);
+    if (moved && verbosity && strcmp(verbosity, "verbose") == 0)
+        print_mask(rank, &after);
+    for (size_t i = 0; libbind_binding_chooses_cpus(binding) && i < COUNT_OF(stale); i++)
+        spank_unsetenv(spank, stale[i]);
+    return moved ? move_local_memory(spank) : 0;
 }
 
-/* Returns what the task could not be given, or NULL. */
-static const char *provide(spank_t spank, struct launch *launch, unsigned task)
+/* Says what a task lacks, once for the node. Returns whether it may run all the same. */
+static bool go_without(struct stepd *stepd, uint32_t rank, const char *what, const char *why)
 {
-    enum selection selection = ALL_VARIABLES;
-    if (launch->exchange && follow_gpus(spank, launch, task, &selection) < 0)
-        return "a place beside its GPUs";
-    /* A task that cannot be bound still needs its share of the fabric. */
-    if (set_variables(spank, launch, task, selection) < 0)
-        return "its variables";
-    return apply(spank, launch, task) < 0 ? "its CPUs and memory" : NULL;
-}
+    bool fatal = launch_needs(stepd, LIBBIND_NEED_SUCCESS);
 
-int task_bind(spank_t spank, struct launch *launch)
-{
-    int task;
-    uint32_t rank;
-    if (spank_get_item(spank, S_TASK_ID, &task) || spank_get_item(spank, S_TASK_GLOBAL_ID, &rank))
-        return 0;
-    const char *lacks = provide(spank, launch, (unsigned)task);
-    if (!lacks)
-        return 0;
-
-    bool fatal = request_insists(&launch->request);
-    if (!atomic_exchange(&launch->task_failure->happened, true)) {
-        report("%stask %u cannot be given %s: %s", fatal ? "" : "warning: ", rank, lacks,
-               launch_failure(launch));
-        launch->task_failure->reported = true;
+    if (exchange_is_first_failure(stepd->exchange)) {
+        report("%stask %u cannot be given %s: %s", fatal ? "" : "warning: ", rank, what, why);
+        if (fatal)
+            exchange_ask_end(stepd->exchange);
     }
-    return fatal ? -1 : 0;
+    return !fatal;
+}
+
+static bool take_binding(spank_t spank, struct stepd *stepd, unsigned task, uint32_t rank)
+{
+    struct libbind_binding *binding = exchange_get(stepd->exchange, task);
+    const char *change;
+    bool changed = true;
+
+    if (!binding)
+        return go_without(stepd, rank, "its plan", strerror(errno));
+    /* A task that cannot be bound still needs its share of the fabric. */
+    for (unsigned i = 0; changed && (change = libbind_binding_variable(binding, i)); i++)
+        changed = job_change_variable(spank, change);
+
+    int fault = changed && !stepd->simulated ? apply(spank, binding, rank) : 0;
+    free(binding);
+    if (!changed)
+        return go_without(stepd, rank, "its variables", "Slurm would not set one");
+    return !fault || go_without(stepd, rank, "its CPUs and memory", strerror(fault));
+}
+
+bool task_bind(spank_t spank, struct stepd *stepd)
+{
+    struct exchange *exchange = stepd->exchange;
+    unsigned task = job_task(spank, &stepd->job);
+    uint32_t rank;
+
+    if (task == NONE || spank_get_item(spank, S_TASK_GLOBAL_ID, &rank))
+        return true;
+
+    bool gpus_divided = gpus_find_own(spank, stepd, &exchange_row(exchange, task)->gpus);
+    enum outcome outcome = exchange_wait(exchange, task, patience(stepd));
+    if (outcome == OUTCOME_PENDING)
+        outcome = exchange_settle(exchange, task, plan_for_all(spank, stepd, gpus_divided));
+    if (outcome == OUTCOME_BIND)
+        return take_binding(spank, stepd, task, rank);
+    if (outcome == OUTCOME_LOST)
+        return go_without(stepd, rank, "its plan", "the task that was making it has stopped");
+    return outcome == OUTCOME_LEAVE;
 }

@@ -122,3 +122,11 @@ void text_add_set(struct text *text, const struct set *set)
         low = set_next(set, high + 1);
     }
 }
+
+char *set_as_list(const struct set *set, struct libbind_error **error)
+{
+    struct text text = {0};
+
+    text_add_set(&text, set);
+    return text_finish(&text, error);
+}

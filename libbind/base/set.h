@@ -45,3 +45,6 @@ int set_parse(struct set *set, const char *list, unsigned limit, const char *wha
               struct libbind_error **error);
 
 void text_add_set(struct text *text, const struct set *set);
+
+/* Returns the set as a list, which the caller frees. */
+char *set_as_list(const struct set *set, struct libbind_error **error);

@@ -83,11 +83,10 @@ static void record_claim(struct libbind_ledger *ledger, const struct libbind_pla
 
 static void note_fault(struct libbind_plan *plan, const struct libbind_error *fault)
 {
-    bool matters = plan->fabric || plan->placement.claims_cpus || plan->placement.claims_gpus;
-
-    note_add(&plan->notes, matters ? LIBBIND_NOTE_WARNING : LIBBIND_NOTE_REASON, LIBBIND_SCOPE_NODE,
-             "ledger", "%s; %s may be promised twice", libbind_error_message(fault),
-             plan->fabric ? "a fabric context" : "a core or a GPU");
+    if (plan->fabric || plan->placement.claims_cpus || plan->placement.claims_gpus)
+        note_add(&plan->notes, LIBBIND_NOTE_WARNING, LIBBIND_SCOPE_NODE, "ledger",
+                 "%s; %s may be promised twice", libbind_error_message(fault),
+                 plan->fabric ? "a fabric context" : "a core or a GPU");
 }
 
 struct libbind_plan *libbind_ledger_plan(struct libbind_ledger *ledger, struct libbind_node *node,

@@ -4,74 +4,53 @@
 
 #include "allocation.h"
 #include "mpibind.h"
-#include "site.h"
+#include "numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static void require_policy(const char *text)
-{
-    struct libbind_policy *policy = libbind_policy_parse(NULL, text, NULL);
-
-    REQUIRE(policy);
-    libbind_policy_free(policy);
-}
-
+/* No line of a site's makes a step that asked for nothing fail. */
 static void try_site(struct lines lines)
 {
-    struct site site;
-    char *mistake;
+    struct libbind_launch *launch = libbind_launch_new(lines.at, NULL);
 
-    site_parse(&site, (int)lines.count, lines.at);
-    if (site_check(&site, &mistake)) {
-        REQUIRE(!mistake);
-        require_policy(site_policy(&site, "debug", false));
-        require_policy(site_policy(&site, NULL, true));
-    } else {
-        REQUIRE(mistake);
-    }
-    free(mistake);
-    REQUIRE(*site.state == '/' && (!site.mux || *site.mux == '/'));
-
-    struct libbind_step *step = small_step(0);
-    REQUIRE(libbind_step_set_text(step, LIBBIND_STEP_RESERVE, site.reserve, NULL) == 0);
-    libbind_step_free(step);
+    REQUIRE(launch && *libbind_launch_site(launch, LIBBIND_SITE_STATE) == '/');
+    REQUIRE(libbind_launch_set(launch, LIBBIND_LAUNCH_PARTITION, "debug", NULL) == 0);
+    REQUIRE(libbind_launch_set(launch, LIBBIND_LAUNCH_WHOLE_NODE, "", NULL) == 0);
+    REQUIRE(libbind_launch_decide(launch, NULL, NULL, NULL) == LIBBIND_VERDICT_LEAVE);
+    libbind_launch_free(launch);
 }
 
 static void try_lists(const char *list)
 {
-    struct numbers numbers;
-    struct numbers again;
+    struct set numbers;
+    struct set again;
     unsigned count;
 
-    if (numbers_parse(&numbers, list)) {
-        char *text = numbers_text(&numbers);
+    if (parse_list(list, MAX_CPUS, &numbers)) {
+        char *text = set_as_list(&numbers, NULL);
 
-        REQUIRE(numbers_parse(&again, text) && numbers_equal(&again, &numbers));
+        REQUIRE(parse_list(text, MAX_CPUS, &again) && set_equal(&again, &numbers));
         free(text);
     }
     if (parse_count(list, &count))
         REQUIRE(count == strtoul(list, NULL, 10));
-    for (int masks = 0; masks < 2; masks++) {
-        for (const char *at = list, *last = at; parse_cpu_bind_item(&at, masks, &numbers);
-             last = at)
-            REQUIRE(at > last && (masks || numbers_count(&numbers) == 1));
-    }
-    REQUIRE(fullest_node(list) == 0 || strchr(list, ','));
+    REQUIRE(fullest_node(list).node == 0 || strchr(list, ','));
 }
 
 /* Whatever Slurm's list says, a step never gets a CPU from outside its cpuset. */
 static void try_allocation(const char *cores, unsigned cpu_count)
 {
-    const struct declaration declaration = {8, 2, 16, 16};
-    struct numbers cpuset;
+    struct set masks = {{0x0f}};
+    struct set cpuset;
+    const struct evidence evidence = {{8, 2, 16, 16}, strlen(cores) % 2 ? &masks : NULL, false};
 
-    numbers_parse(&cpuset, "1-6,9-14");
+    parse_list("1-6,9-14", MAX_CPUS, &cpuset);
 
-    struct numbers cpus = cpuset;
-    allocation_cpus(&(struct allocation){cores, cpu_count}, &declaration, small_node(0), &cpus);
-    numbers_intersect(&cpuset, &cpus);
-    REQUIRE(numbers_count(&cpus) > 0 && numbers_equal(&cpuset, &cpus));
+    struct set cpus = cpuset;
+    allocation_cpus(&(struct allocation){cores, cpu_count}, &evidence, small_node(0), &cpus);
+    set_intersect(&cpuset, &cpus);
+    REQUIRE(set_count(&cpus) > 0 && set_equal(&cpuset, &cpus));
 }
 
 static void require_translation(char *policy)

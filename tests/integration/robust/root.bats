@@ -107,9 +107,10 @@ assert_no_bait() {
     assert_equal "$(grep -E 'open.*(libbind-mux|libfabric|libpsm2|/dev/hfi)' "$root_side")" ""
 
     # Names without a directory are relative to the state's.
+    local ours='node|ledger|(claim|found|holders)-'
     run grep -E '^(mkdir|rename|unlink|chmod|(sym)?link)|O_(CREAT|WRONLY|RDWR)' "$root_side"
     assert_contains "$STATE/ledger-"
-    assert_equal "$(grep -vE "\"($CLUSTER_DIR/|/run\"|/run/bind-policy|node|ledger|/dev/null|/proc/)" \
+    assert_equal "$(grep -vE "\"($CLUSTER_DIR/|/run\"|/run/bind-policy|/dev/null|/proc/|$ours)" \
         <<< "$output")" ""
 }
 

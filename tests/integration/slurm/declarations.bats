@@ -19,9 +19,9 @@ declare_node() {
     assert_planned 2,10 3,11
     release_jobs
 
-    whole_node -n1 -c4 "$WHERE" OMP_NUM_THREADS
+    whole_node -n1 -c4 --bind-policy=auto "$WHERE" OMP_NUM_THREADS
     assert_fields 4 4
-    whole_node -n1 -c2 --hint=nomultithread true
+    whole_node -n1 -c2 --bind-policy=auto --hint=nomultithread true
     assert_said 1 ': 0 +[0-7][-,][0-7] +2 CPUs +2 '
 }
 
@@ -29,7 +29,7 @@ declare_node() {
     declare_node "CPUs=8 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2"
     hold -n2 --distribution=block:block
     launch salloc --quiet -n2 --distribution=block:block \
-        srun -n1 -c2 --distribution=block true
+        srun -n1 -c2 --bind-policy=auto --distribution=block true
     assert_planned 2-3
 }
 

@@ -36,9 +36,12 @@ setup() {
     assert_even n2 $((3 * CPUS)) "$CPUS"
 }
 
-@test "--multi-prog" {
+@test "--multi-prog is bound only if the job asks" {
     printf '%s\n' "0 $WHERE" "1-$((2 * CPUS - 1)) $WHERE HOME" > "$BATS_TEST_TMPDIR/programs"
     launch salloc --quiet --nodelist=n1 --exclusive \
+        srun -O -n $((2 * CPUS)) --multi-prog "$BATS_TEST_TMPDIR/programs"
+    assert_count $((2 * CPUS)) " $("$WHERE" | cut -d ' ' -f 3)( |\$)"
+    launch salloc --quiet --nodelist=n1 --exclusive --bind-policy=auto \
         srun -O -n $((2 * CPUS)) --multi-prog "$BATS_TEST_TMPDIR/programs"
     assert_success
     assert_even n1 $((2 * CPUS)) "$CPUS"

@@ -32,18 +32,18 @@ setup() {
 
 @test "a partition has a default of its own" {
     configure default=off default.debug=threads=1
-    launch srun -n1 "${THREADS[@]}"
-    assert_fields 4 -
-    launch salloc --quiet --partition=debug srun --export=NONE -n1 "${THREADS[@]}"
-    assert_fields 4 1
+    launch srun -n2 "${THREADS[@]}"
+    assert_fields 4 - -
+    launch salloc --quiet --partition=debug -n2 srun --export=NONE -n2 "${THREADS[@]}"
+    assert_fields 4 1 1
 }
 
 @test "so have jobs that hold a whole node" {
     configure default=off whole-node=threads=1
-    launch salloc --quiet -n14 srun -n1 "${THREADS[@]}"
-    assert_fields 4 -
-    whole_node -n1 --exact "${THREADS[@]}"
-    assert_fields 4 1
+    launch salloc --quiet -n14 srun -n2 "${THREADS[@]}"
+    assert_fields 4 - -
+    whole_node -n2 --exact "${THREADS[@]}"
+    assert_fields 4 1 1
 }
 
 @test "reserved cores cannot be taken back" {
@@ -90,8 +90,8 @@ setup() {
     configure default=verbose,smt=1,threads=1
     launch srun --mpibind=on true
     assert_failure
-    MPIBIND_RESTRICT=5 whole_node -n1 true
-    assert_planned 0
+    MPIBIND_RESTRICT=5 whole_node -n2 true
+    assert_planned 0 4
 }
 
 @test "--mpibind turns the plugin on and off" {

@@ -1,4 +1,5 @@
 #include "allocation.h"
+#include "numbers.h"
 #include "test.h"
 
 #include <stdio.h>
@@ -8,16 +9,31 @@
 
 static const struct declaration unknown;
 
+static char *judge(const char *topology, const char *cpuset, struct allocation allocation,
+                   struct evidence evidence)
+{
+    struct libbind_node *node = libbind_node_load(topology, NULL);
+    struct set cpus;
+    assert_non_null(node);
+    assert_true(parse_list(cpuset, MAX_CPUS, &cpus));
+    bool known = allocation_cpus(&allocation, &evidence, node, &cpus);
+    libbind_node_free(node);
+    return known ? set_as_list(&cpus, NULL) : strdup("unknown");
+}
+
 static char *step_cpus(const char *topology, const char *cpuset, struct allocation allocation,
                        struct declaration declaration)
 {
-    struct libbind_node *node = libbind_node_load(topology, NULL);
-    struct numbers cpus;
-    assert_non_null(node);
-    assert_true(numbers_parse(&cpus, cpuset));
-    bool known = allocation_cpus(&allocation, &declaration, node, &cpus);
-    libbind_node_free(node);
-    return known ? numbers_text(&cpus) : strdup("unknown");
+    return judge(topology, cpuset, allocation, (struct evidence){.declaration = declaration});
+}
+
+/* With task/affinity alone, on the SMT node. */
+static char *masked_cpus(struct allocation allocation, const char *list, bool some_offline)
+{
+    struct set masks;
+    assert_true(parse_list(list, MAX_CPUS, &masks));
+    return judge(SMT, "0-15", allocation,
+                 (struct evidence){.masks = &masks, .some_offline = some_offline});
 }
 
 TEST(slurm_numbers_cores)
@@ -71,6 +87,36 @@ TEST(a_list_that_slurm_cut_is_not_believed)
                 "unknown");
 }
 
+TEST(the_list_is_believed_only_where_the_masks_bear_it_out)
+{
+    assert_text(masked_cpus((struct allocation){"0-1", 4}, "0", false), "0-1,8-9");
+    assert_text(masked_cpus((struct allocation){"0-1", 4}, "0-15", false), "0-1,8-9");
+    assert_text(masked_cpus((struct allocation){"0-1", 4}, "1-2,9-10", false), "1-2,9-10");
+}
+
+TEST(the_masks_tell_cores_from_threads)
+{
+    assert_text(masked_cpus((struct allocation){"2-3", 2}, "2-3", false), "2-3,10-11");
+    assert_text(masked_cpus((struct allocation){"2-3", 2}, "1,9", false), "1,9");
+    assert_text(masked_cpus((struct allocation){"0-1", 2}, "0,8", false), "0,8");
+    assert_text(masked_cpus((struct allocation){"0", 1}, "0", false), "0");
+}
+
+TEST(with_cpus_offline_slurms_numbers_count_for_nothing)
+{
+    struct allocation half = {"0-3", 8};
+    struct declaration before = {.cores = 8, .threads_per_core = 2, .cpus = 16};
+    struct declaration since_boot = {.cores = 8, .threads_per_core = 1, .cpus = 8};
+    assert_text(masked_cpus(half, "0-1", true), "0-1");
+    assert_text(masked_cpus((struct allocation){"0-7", 16}, "4-7", true), "4-7");
+    assert_text(judge("core:8 pu:1", "0-7", half, (struct evidence){before, NULL, true}),
+                "unknown");
+    assert_text(judge("core:8 pu:1", "0-3", half, (struct evidence){before, NULL, true}), "0-3");
+    assert_text(judge("core:8 pu:1", "0-7", (struct allocation){"2", 1},
+                      (struct evidence){since_boot, NULL, true}),
+                "2");
+}
+
 TEST(a_whole_node_lacks_only_specialised_cores)
 {
     struct declaration node = {.cores = 8, .threads_per_core = 2, .cpus = 16, .job_cpus = 14};
@@ -89,6 +135,9 @@ int main(void)
         cmocka_unit_test(too_few_declared_threads_give_no_answer),
         cmocka_unit_test(numbers_past_the_hardware_wrap),
         cmocka_unit_test(a_list_that_slurm_cut_is_not_believed),
+        cmocka_unit_test(the_list_is_believed_only_where_the_masks_bear_it_out),
+        cmocka_unit_test(the_masks_tell_cores_from_threads),
+        cmocka_unit_test(with_cpus_offline_slurms_numbers_count_for_nothing),
         cmocka_unit_test(a_whole_node_lacks_only_specialised_cores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
-plugin_pure = static_library('plugin-pure', spank_pure_sources, dependencies: libbind_dep)
+plugin_pure = static_library('plugin-pure', spank_pure_sources, dependencies: libbind_internal_dep)
 
-foreach name : ['allocation', 'exchange', 'lists', 'mpibind', 'site']
+foreach name : ['allocation', 'exchange', 'mpibind', 'numbers']
   test(
     'plugin-' + name,
     executable(
@@ -8,7 +8,7 @@ foreach name : ['allocation', 'exchange', 'lists', 'mpibind', 'site']
       name + '.c',
       include_directories: spank_include,
       link_with: plugin_pure,
-      dependencies: [cmocka, libbind_dep],
+      dependencies: [cmocka, libbind_internal_dep],
     ),
   )
 endforeach

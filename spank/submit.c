@@ -1,0 +1,38 @@
+#include "submit.h"
+
+#include "options.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* salloc runs its command here. A batch script gets these variables on its node. */
+static void set_script_variables(struct libbind_launch *launch)
+{
+    libbind_launch_set(launch, LIBBIND_LAUNCH_JOB_POLICY, options_given()->policy, NULL);
+
+    char **variables = libbind_launch_script_variables(launch, environ, NULL);
+    for (char **variable = variables; variable && *variable; variable++) {
+        char *value = *variable;
+        const char *name = strsep(&value, "=");
+        if (value)
+            setenv(name, value, 1);
+        else
+            unsetenv(name);
+    }
+    free(variables);
+}
+
+void submit_prepare(struct libbind_launch *launch)
+{
+    const char *submitter = getenv("SLURM_JOB_ID");
+
+    /* Slurm hands us the variable's value first, and then each that was typed. */
+    if (submitter && getenv(JOB_POLICY_VARIABLE) && options_given()->policies == 1)
+        setenv(INHERITED_VARIABLE, submitter, 1);
+    else
+        unsetenv(INHERITED_VARIABLE);
+    if (launch && strcmp(program_invocation_short_name, "salloc") == 0)
+        set_script_variables(launch);
+}
