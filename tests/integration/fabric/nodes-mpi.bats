@@ -6,9 +6,10 @@ load nodes
 
 UNITS=(4)
 
-@test "left alone, upstream's Open MPI fails past half the contexts" {
+@test "left alone, upstream's Open MPI runs out past half the contexts" {
     run_ranks 8 --bind-policy=off "$PROGRAMS/ring"
-    assert_failure
+    # Release 5 may carry on without the endpoints that it was refused.
+    [[ $(ompi_info --version) != *v4.* ]] || assert_failure
     output=$(< "$FAKEHFI_LOG")
     assert_contains EBUSY
 }
@@ -23,6 +24,11 @@ UNITS=(4)
     OMPI_MCA_osc=^ucx assert_ranks_talk 12 --bind-policy=auto "$PROGRAMS/windows"
     assert_count 8 'subctxt_cnt=2 .* OK$'
     assert_count 12 .
+}
+
+@test "windows work where only one node is short" {
+    assert_ranks_talk 5 "$PROGRAMS/windows"
+    assert_count 5 .
 }
 
 @test "ranks that have room keep the ofi BTL" {
