@@ -64,7 +64,7 @@ static int learn_node(struct libbind_error **error)
     if (!stepd.node)
         return -1;
     stepd.simulated =
-        (getenv("HWLOC_XMLFILE") || getenv("HWLOC_SYNTHETIC")) &&
+        (getenv("HWLOC_XMLFILE") || getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_FSROOT")) &&
         libbind_node_count(stepd.node, LIBBIND_PART_CPU) > sysconf(_SC_NPROCESSORS_CONF);
     stepd.some_offline = !stepd.simulated && cpus_are_offline();
     /* Slurm's masks tell more than the declaration does, and cost no call. */

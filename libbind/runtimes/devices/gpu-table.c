@@ -136,14 +136,15 @@ static int find_given(struct step_gpus *gpus, struct device *devices, bool by_nu
 }
 
 /* Without a device cgroup a task opens whichever card its runtime gives the launcher's number, so
- * there the file does not tell. */
+ * there the file does not tell. Nor do files tell of slices if they are just one for each card, as
+ * where a launcher finds its devices by itself. */
 static unsigned card_of(const struct step_gpus *gpus, const struct device *device, unsigned number)
 {
     const struct gpu_table *table = gpus->table;
     unsigned card = card_with_name(gpus->node, device->name);
     bool slice = table->sliced || gpu_name_is_slice(device->name);
 
-    if (card == NONE && (slice || table->confined || table->named))
+    if (card == NONE && (slice ? table->files_of_slices : table->confined || table->named))
         card = device->card_of_file;
     if (card == NONE && !slice && number < gpus->node->gpu_count)
         card = number;
@@ -229,8 +230,9 @@ static int match_devices(struct step_gpus *gpus, struct device *devices, bool by
     unsigned unknown = 0;
     bool slices = false;
 
-    table->sliced =
-        read_files(gpus->node, files, devices, listed) || listed > gpus->node->gpu_count;
+    table->files_of_slices = read_files(gpus->node, files, devices, listed) ||
+                             gpu_list_length(files) > gpus->node->gpu_count;
+    table->sliced = table->files_of_slices || listed > gpus->node->gpu_count;
     if (find_given(gpus, devices, by_number, error) < 0)
         return -1;
     table->entries = calloc(table->count, sizeof *table->entries);

@@ -12,6 +12,7 @@ struct gpu_table {
     bool confined;            /* a device cgroup hides all but the step's */
     bool named;               /* the launcher lists UUIDs, and so do we */
     bool sliced;              /* the plan's node has the launcher's devices in place of the cards */
+    bool files_of_slices;     /* the launcher names a file for each of those */
     bool tiled;               /* it has a GPU for each tile of an Intel card */
     struct libbind_node copy; /* the plan's node if it differs. It owns only its GPUs. */
 };

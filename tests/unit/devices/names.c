@@ -184,6 +184,14 @@ static void slices_of_unknown_cards_are_still_divided(void **state)
     assert_string_equal(variable(scene, CUDA), "3 4 5");
     assert_true(has_note(scene, LIBBIND_NOTE_REASON, "the card of 3 GPU slices is not known"));
 
+    /* Both may be slices of the first card. */
+    new_step(scene, 2, CUDA "=MIG-11,MIG-22");
+    give_gpus(scene, "0-1", true);
+    set_text(scene, LIBBIND_STEP_GPU_FILES, "/dev/nvidia3,/dev/nvidia2,/dev/nvidia1,/dev/nvidia0");
+    plan(scene, "gpu=split");
+    assert_string_equal(variable(scene, CUDA), "MIG-11 MIG-22");
+    assert_string_equal(gpus(scene), "unknown/0 unknown/1");
+
     new_step(scene, 2, CUDA "=MIG-11,MIG-GPU-dddd/1/0");
     set_text(scene, LIBBIND_STEP_GPUS, "MIG-11,MIG-GPU-dddd/1/0");
     plan(scene, "gpu=split");
