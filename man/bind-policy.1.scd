@@ -244,9 +244,10 @@ Sums up the records that the plugin writes under *record=* or *log-only*; see
 *bind_policy*(8). They may be bare or inside slurmd's log. With no _FILE_, or
 with -, it reads standard input. Other lines are skipped and counted.
 
-It prints the steps that changed, would change or were refused; the *FINDINGS*
-by program, user and partition, worst first; and the programs that would gain
-from *auto* or be at risk under it. A step counts once, whatever its nodes.
+It prints the steps that changed, would change, were refused, or ran with a
+policy that could not be met; the *FINDINGS* by program, user and partition,
+worst first; and the programs that would gain from *auto* or be at risk under
+it. A step counts once, whatever its nodes.
 
 *-j*, *--job* _ID_
 	Explain one job, or one step as in 12.0: each task's mask as Slurm gave it, as

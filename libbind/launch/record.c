@@ -95,8 +95,10 @@ static bool changes_anything(const struct outcome *before, const struct outcome 
 }
 
 /* Under `safe` and log-only, adds what a default that binds would have given. */
-static void add_would(struct text *text, const struct libbind_launch *launch, struct outcome would)
+static void add_would(struct text *text, const struct libbind_launch *launch,
+                      const struct outcome *before)
 {
+    struct outcome would = *before;
     struct libbind_policy policy = launch->policy;
     struct libbind_plan *plan = NULL;
 
@@ -105,7 +107,8 @@ static void add_would(struct text *text, const struct libbind_launch *launch, st
         would.plan = plan = libbind_plan_new(would.node, &policy, would.step, NULL);
     }
     would.applied = would.plan != NULL;
-    text_add(text, ", \"would\": {");
+    text_add(text, ", \"would\": {\"changed\": %s, ",
+             changes_anything(before, &would) ? "true" : "false");
     add_outcome(text, &would);
     text_add(text, "}");
     libbind_plan_free(plan);
@@ -124,7 +127,7 @@ static void add_step(struct text *text, const struct libbind_launch *launch)
     text_add(text, ", ");
     add_outcome(text, &after);
     if (launch->policy.layout == LAYOUT_SAFE || launch->site.log_only)
-        add_would(text, launch, before);
+        add_would(text, launch, &before);
 }
 
 char *libbind_launch_record(const struct libbind_launch *launch, struct libbind_error **error)
@@ -152,8 +155,9 @@ char *libbind_launch_record(const struct libbind_launch *launch, struct libbind_
     add_string(&text, "user", launch->texts[LIBBIND_LAUNCH_USER]);
     add_string(&text, "program", strrchr(program, '/') ? strrchr(program, '/') + 1 : program);
     add_string(&text, "policy", policy);
-    if (launch->verdict == LIBBIND_VERDICT_REFUSE)
-        add_string(&text, "refused", libbind_error_message(launch->error));
+    if (launch->error)
+        add_string(&text, launch->verdict == LIBBIND_VERDICT_REFUSE ? "refused" : "unmet",
+                   libbind_error_message(launch->error));
     text_add(&text, "%s", launch->site.log_only ? ", \"applied\": false" : "");
     add_step(&text, launch);
     text_add(&text, "}");

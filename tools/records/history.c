@@ -136,6 +136,7 @@ static void print_record(const json_t *record)
     print_heading(record);
     print_masks(record);
     print_text_at("  refused: ", record, "refused", "\n");
+    print_text_at("  the policy could not be met: ", record, "unmet", "\n");
     if (number_at(record, "threads"))
         printf("  it got OMP_NUM_THREADS=%lld\n", number_at(record, "threads"));
     print_findings("", findings_of(record));

@@ -99,9 +99,15 @@ unsigned findings_of(const json_t *outcome)
     return set;
 }
 
+static bool is_changed(const json_t *outcome)
+{
+    return json_is_true(json_object_get(outcome, "changed"));
+}
+
 static void weigh_auto(struct step *step, const json_t *record, const json_t *would)
 {
-    if (!json_equal(json_object_get(record, "after"), json_object_get(would, "after")) ||
+    if (is_changed(would) > is_changed(record) ||
+        !json_equal(json_object_get(record, "after"), json_object_get(would, "after")) ||
         number_at(would, "threads") != number_at(record, "threads"))
         step->flags |= STEP_WOULD_CHANGE;
     step->cured |= findings_of(record) & ~findings_of(would);
@@ -111,10 +117,12 @@ static void weigh_auto(struct step *step, const json_t *record, const json_t *wo
 void steps_take(void *context, json_t *record)
 {
     struct step *step = step_of(context, record);
-    if (json_is_true(json_object_get(record, "changed")))
+    if (is_changed(record))
         step->flags |= STEP_CHANGED;
     if (json_object_get(record, "refused"))
         step->flags |= STEP_REFUSED;
+    if (json_object_get(record, "unmet"))
+        step->flags |= STEP_UNMET;
     step->findings |= findings_of(record);
 
     const json_t *would = json_object_get(record, "would");

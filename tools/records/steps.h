@@ -19,6 +19,7 @@ enum step_flag {
     STEP_CHANGED = 1 << 0,
     STEP_WOULD_CHANGE = 1 << 1,
     STEP_REFUSED = 1 << 2,
+    STEP_UNMET = 1 << 3, /* it ran, though its policy could not be met */
 };
 
 /* A set of findings has bit N for finding N. */

@@ -36,6 +36,7 @@ static const struct {
     {STEP_CHANGED, "changed", "changed"},
     {STEP_WOULD_CHANGE, "would_change", "would change"},
     {STEP_REFUSED, "refused", "refused"},
+    {STEP_UNMET, "unmet", "ran with a policy that could not be met"},
 };
 
 static void count_step(struct tally *tally, const struct step *step)
@@ -161,6 +162,8 @@ static void print_lists(const struct steps *steps, size_t most)
 {
     for (size_t i = 0; i < COUNT(lists); i++) {
         size_t count = print_steps(steps, lists[i].flag, 0, false);
+        if (count == 0 && lists[i].flag == STEP_UNMET)
+            continue;
         printf("  %zu %s%s", count, lists[i].label, count ? ": " : "");
         print_steps(steps, lists[i].flag, most, false);
         puts(count > most ? " ..." : "");
