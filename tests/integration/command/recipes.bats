@@ -3,6 +3,8 @@
 #
 # Masks cannot be applied on a model, so the step's own table must equal that of `bind-policy plan`,
 # which gives the CPUs, memory and adapters. The variables are those that the tasks found.
+#
+# A recipe for steps that run side by side has a name in place of its node, and a test of its own.
 
 load ../helpers
 
@@ -14,9 +16,10 @@ setup() {
 env | sed "s/^/$SLURM_PROCID /" > "task-$SLURM_PROCID.env"
 EOF
     chmod +x app
-    for name in analysis.py train.py torchrun; do
+    for name in analysis.py train.py torchrun model io-server; do
         ln -s app "$name"
     done
+    printf '%s\n' '0-1 ./model' '2-5 ./io-server' > ranks.conf
     PATH=$PWD:$PATH
 }
 
@@ -63,14 +66,15 @@ salloc() {
     done
     rm -f task-*.env
     output=$(in_cluster salloc "$@" 2>&1) || fail "the command failed" || return
-    assert_equal "$(rows <<< "$output")" \
-        "$(bind-policy plan --topology "$topology" -n "$tasks" "$policy" | rows)" >&2 || return
     if [[ -n $workers ]]; then
+        assert_contains "as launched" || return
         bind-policy plan --json --topology "$topology" -n "$workers" "$workers_policy"
         return
     fi
+    assert_equal "$(rows <<< "$output")" \
+        "$(bind-policy plan --topology "$topology" -n "$tasks" "$policy" | rows)" >&2 || return
     bind-policy plan --json --topology "$topology" -n "$tasks" "$policy" |
-        jq --rawfile found <(grep -hE '^[0-9]+ (OMP|CUDA|ROCR|ZE|FI)_' task-*.env) '
+        jq --rawfile found <(grep -hE '^[0-9]+ (OMP|CUDA|ROCR|ZE|FI|LIBBIND_SPARE)_' task-*.env) '
             reduce ($found | scan("([0-9]+) ([A-Z_]+)=(.*)")) as [$task, $name, $value]
                 (.tasks[].env = {}; .tasks[$task | tonumber].env[$name] = $value)'
 }
@@ -87,19 +91,24 @@ table_of() {
                  elif . == "Memory" then $task.memory.nodes
                  elif . == "Adapters" then $task.nics | join(",")
                  else $task.env[ltrimstr("`") | rtrimstr("`")] // "unset" end)
+           | map(if . == "" then "empty" else . end)
            | "| \(join(" | ")) |")' <<< "$1"
 }
 
-# recipe NODE N prints a node's Nth recipe, from the line that names the node to the next such line.
+# recipe LABEL N prints the Nth recipe with a label, up to the next that has any.
 recipe() {
-    awk -v line="<!-- node: $1 -->" -v wanted="$2" '
-        /^<!-- node: / { inside = $0 == line && ++count == wanted }
+    awk -v line="<!-- $1 -->" -v wanted="$2" '
+        /^<!-- (node|steps): / { inside = $0 == line && ++count == wanted }
         inside' "$SOURCE_DIR/docs/recipes.md"
+}
+
+fenced() {
+    awk '/^```/ { inside = !inside; next } inside'
 }
 
 check_recipe() {
     local commands table plan
-    commands=$(awk '/^```/ { inside = !inside; next } inside' <<< "$1")
+    commands=$(fenced <<< "$1")
     table=$(grep '^|' <<< "$1")
     (($(wc -l <<< "$table") > 2)) || fail "no table follows: $commands"
     plan=$(eval "$commands") || fail "cannot run: $commands"
@@ -112,8 +121,26 @@ check_node() {
     count=$(grep -cxF "<!-- node: $1 -->" "$SOURCE_DIR/docs/recipes.md")
     start_node "$@"
     for number in $(seq "$count"); do
-        check_recipe "$(recipe "$1" "$number")"
+        check_recipe "$(recipe "node: $1" "$number")"
     done
+}
+
+# run_steps NAME OPTION... runs a recipe in a job with those options, and sets $table to the steps'
+# rows, by CPU. A task ends only when four have started, so that four run side by side.
+run_steps() {
+    cat > worker << 'EOF'
+#!/bin/sh
+wanted=$((($(ls started | wc -l) / 4 + 1) * 4))
+echo "$CUDA_VISIBLE_DEVICES" > "started/$SLURM_STEP_ID.$SLURM_PROCID"
+while [ "$(ls started | wc -l)" -lt "$wanted" ]; do sleep 0.1; done
+EOF
+    chmod +x worker
+    ln -s worker simulation
+    ln -s worker analysis
+    mkdir started
+    run in_cluster salloc --exclusive "${@:2}" bash -ec "$(recipe "steps: $1" 1 | fenced)"
+    assert_success
+    table=$(rows <<< "$output" | sort -n -k 2)
 }
 
 CPU_NODE='pack:2 [numa] l3:4 core:8 pu:2(indexes=2*64:1*2)'
@@ -134,8 +161,26 @@ CPU_NODE='pack:2 [numa] l3:4 core:8 pu:2(indexes=2*64:1*2)'
     check_node "$CPU_NODE" 2 32 0
 }
 
-@test "every recipe is for one of those nodes" {
+@test "a simulation and its analysis share the sockets and no core" {
+    start_node "$CPU_NODE" 2 32 0
+    run_steps simulation
+    case $(awk '{ print $2 }' <<< "$table" | xargs) in
+        "0-27 28-31 32-59 60-63" | "0-3 4-31 32-35 36-63") ;;
+        *) fail "the steps are not side by side" ;;
+    esac
+}
+
+@test "each of a farm's steps has a GPU and the cores beside it to itself" {
+    start_node perlmutter 1 64 4
+    run_steps farm --gpus-per-node=4
+    assert_equal "$(awk '{ print $2, $8 }' <<< "$table" | uniq -c | xargs)" \
+        "2 0-15 0000:c1:00.0 2 16-31 0000:81:00.0 2 32-47 0000:41:00.0 2 48-63 0000:01:00.0"
+    assert_equal "$(sort started/* | xargs)" "0 0 1 1 2 2 3 3"
+}
+
+@test "every recipe is one of those" {
     local page=$SOURCE_DIR/docs/recipes.md
-    assert_equal "$(sed -n 's/^<!-- node: \(.*\) -->$/\1/p' "$page" |
-        grep -cxF -e frontier -e perlmutter -e aurora -e "$CPU_NODE")" "$(grep -c '^```sh' "$page")"
+    assert_equal "$(sed -En 's/^<!-- (node|steps): (.*) -->$/\2/p' "$page" |
+        grep -cxF -e frontier -e perlmutter -e aurora -e "$CPU_NODE" -e simulation -e farm)" \
+        "$(grep -c '^```sh' "$page")"
 }
