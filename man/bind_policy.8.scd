@@ -130,9 +130,9 @@ A step's GPUs are those of *SLURM_STEP_GPUS*, so _gres.conf_ must list all of
 the node's GPUs in the order of *bind-policy plan*: that of the vendor's
 runtime. A step for which Slurm lists none is given none.
 
-If *HWLOC_XMLFILE*, *HWLOC_SYNTHETIC* or *HWLOC_FSROOT* in slurmd's environment describes a
-machine with more CPUs than the real one, steps are planned for it and get their
-variables, but no mask or memory policy.
+If *HWLOC_XMLFILE*, *HWLOC_SYNTHETIC* or *HWLOC_FSROOT* in slurmd's environment
+describes a machine with more CPUs than the real one, steps are planned for it and
+get their variables, but no mask or memory policy.
 
 # DIAGNOSTICS
 
