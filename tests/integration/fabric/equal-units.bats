@@ -12,10 +12,18 @@ UNITS=(4:0 4:0)
     assert_equal "$(contexts_used)" 6
 }
 
-@test "six jobs of one task each get an endpoint with no option given" {
+@test "six jobs of one task, planned before any opens, each get an endpoint with no option given" {
     local job
     for job in {1..6}; do
-        start_step -n1 "${HOLD[@]}"
+        # shellcheck disable=SC2016 # the task's shell expands them
+        start_step -n1 sh -c 'touch "planned.$0"; until [ -e "go.$0" ]; do sleep 0.1; done
+            exec "$@"' "$job" "${HOLD[@]}"
+    done
+    for job in {1..6}; do
+        wait_until test -e "planned.$job"
+    done
+    for job in {1..6}; do
+        touch "go.$job"
         await_endpoints "$job"
     done
     assert_count 6 '^OK '

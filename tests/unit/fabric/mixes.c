@@ -31,6 +31,7 @@ static char *const settings[] = {
 
 static unsigned long mix_count;
 static char *program;
+static char *preload;
 static const char *first_unit;
 static const char *log_path;
 static unsigned tasks_run;
@@ -57,6 +58,15 @@ static void write_contexts(unsigned unit, unsigned contexts)
     text_clear(&path);
 }
 
+/* Such a task goes by this machine's CPUs, which are not those of the planned node. */
+static bool a_task_chooses(const struct fabric_plan *fabric)
+{
+    for (unsigned task = 0; task < fabric->task_count; task++)
+        if (fabric->tasks[task].chooses)
+            return true;
+    return false;
+}
+
 /* An undeclared step has no claim for a later one to respect, so it ends the mix. A step that would
  * crash Debian's libpsm2 is not run. */
 static void plan_steps(struct mix *mix, uint64_t *seed)
@@ -70,11 +80,13 @@ static void plan_steps(struct mix *mix, uint64_t *seed)
         request->policy = policies[draw(seed, COUNT_OF(policies))];
         request->tasks = 1 + draw(seed, 9);
         request->cpus = cpu_lists[draw(seed, COUNT_OF(cpu_lists))];
-        request->environment[0] = settings[draw(seed, COUNT_OF(settings))];
+        /* A plan adds to the step's own list, which must have the driver. */
+        request->environment[0] = preload;
+        request->environment[1] = settings[draw(seed, COUNT_OF(settings))];
         wanted -= wanted > 0;
 
         struct result *step = try_plan(*request);
-        if (!step->plan || !step->plan->fabric->tasks ||
+        if (!step->plan || !step->plan->fabric->tasks || a_task_chooses(step->plan->fabric) ||
             step->plan->fabric->ways > step->plan->fabric->provider->safe_ways)
             continue;
         mix->steps[mix->step_count++] = step;
@@ -182,11 +194,14 @@ static void libpsm2_asks_for_the_planned_contexts(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {FABRIC_TEST(libpsm2_asks_for_the_planned_contexts)};
+    const char *driver = getenv("LD_PRELOAD");
 
     first_unit = getenv("HFI_SYSFS_PATH");
     log_path = getenv("FAKEHFI_LOG");
-    if (argc != 3 || !first_unit || !log_path) {
-        fputs("usage: HFI_SYSFS_PATH=UNIT FAKEHFI_LOG=FILE mixes COUNT PROGRAM\n", stderr);
+    if (argc != 3 || !first_unit || !log_path || !driver ||
+        asprintf(&preload, "LD_PRELOAD=%s", driver) < 0) {
+        fputs("usage: LD_PRELOAD=DRIVER HFI_SYSFS_PATH=UNIT FAKEHFI_LOG=FILE mixes COUNT PROGRAM\n",
+              stderr);
         return 2;
     }
     mix_count = strtoul(argv[1], NULL, 10);
