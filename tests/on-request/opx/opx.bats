@@ -48,9 +48,18 @@ all_at_once() {
     FI_PROVIDER=opx,tcp all_at_once
 }
 
+@test "or where Intel MPI's variable names it" {
+    unset FI_PROVIDER
+    I_MPI_OFI_PROVIDER=opx all_at_once
+}
+
 @test "or where nothing is set, and libfabric has only OPX" {
     unset FI_PROVIDER
     all_at_once
+}
+
+@test "variables that stop PSM2 from sharing do not stop OPX" {
+    PSM2_MULTI_EP=1 PSM2_SHAREDCONTEXTS=0 all_at_once
 }
 
 @test "8 tasks on 4 contexts all work though one is late" {
