@@ -105,8 +105,11 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
 }
 
 @test "a container that lacks the guard prints nothing" {
-    run_sharer unshare --map-root-user --mount sh -c \
-        'mount -t tmpfs tmpfs "$0" && ! grep libbind-share /proc/self/maps' "$BUILD_DIR/share"
+    local container=(unshare --mount)
+    # A Debian tree is a chroot, where root can have no user namespace.
+    ((EUID == 0)) || container+=(--map-root-user)
+    run_sharer "${container[@]}" sh -c \
+        'mount -n -t tmpfs tmpfs "$0" && ! grep libbind-share /proc/self/maps' "$BUILD_DIR/share"
     assert_success
     assert_output ""
 }
