@@ -79,24 +79,33 @@ static void run_healthy_streams(int rounds)
     }
 }
 
+/* It is left frozen, so that it does not poll while the others start. */
+static void start_and_connect(int writer)
+{
+    const char *node = writer < KILLED ? "n2" : writer < KILLED + STALLED ? "n3" : "n4";
+
+    writers[writer] = writer_start_on(node, writer % 2 ? DIRECT : MULTIPLEXED);
+    for_streams_of(writer, 1, open_stream);
+    assert_int_equal(reader_fetch(&streams[writer].reader, SHORT, 0), 0);
+    writer_freeze(&writers[writer]);
+}
+
 static void healthy_streams_finish_and_no_writer_dies_of_us(void **state)
 {
     (void)state;
-    for (int i = 0; i < WRITERS; i++) {
-        const char *node = i < KILLED ? "n2" : i < KILLED + STALLED ? "n3" : "n4";
-
-        writers[i] = writer_start_on(node, i % 2 ? DIRECT : MULTIPLEXED);
-        /* So that they do not poll while the others start. */
-        writer_freeze(&writers[i]);
-    }
+    for (int i = 0; i < WRITERS; i++)
+        start_and_connect(i);
+    /* Half of each writer's reads are under way when it stops, and half come later. */
+    for (int index = 0; index < STREAMS / 2; index++)
+        post_reads(index);
     for (int i = 0; i < WRITERS; i++)
         writer_thaw(&writers[i]);
-    for_streams_of(0, WRITERS, open_stream);
-    for_streams_of(0, WRITERS, post_reads);
-    for (int i = 0; i < KILLED; i++)
-        writer_kill(&writers[i]);
     for (int i = KILLED; i < KILLED + STALLED; i++)
         writer_freeze(&writers[i]);
+    for (int i = 0; i < KILLED; i++)
+        writer_kill(&writers[i]);
+    for (int index = STREAMS / 2; index < STREAMS; index++)
+        post_reads(index);
     for_streams_of(KILLED + STALLED, HEALTHY, check_reads);
 
     run_healthy_streams(2);

@@ -75,3 +75,19 @@ setup() {
     run in_cluster srun "${script[@]}"
     assert_output ""
 }
+
+@test "without the multiplexer, streams=N is refused and streams=auto runs" {
+    rm "$INSTALLED"
+    run in_cluster srun --bind-policy=streams=9 echo started
+    assert_failure
+    assert_contains "streams= cannot preload '$INSTALLED', which is not there"
+    refute_contains started
+
+    run in_cluster srun --bind-policy=streams=auto echo started
+    assert_success
+    assert_contains "streams=auto cannot preload"
+    refute_contains ld.so
+
+    run in_cluster srun echo started
+    assert_output started
+}

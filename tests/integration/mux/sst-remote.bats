@@ -32,31 +32,32 @@ setup() {
 teardown() {
     in_cluster scancel --me --signal=KILL
     wait
+    wire loss 0
     tail -n 20 ./*.log # bats shows it after a failure
 }
 
-# one_job READER_OPTIONS
+# one_job WRITER_OPTIONS READER_OPTIONS
 one_job() {
     cat > job.sh << END
 #!/bin/sh
-srun --nodes=2 --ntasks=$WRITERS --ntasks-per-node=$CONTEXTS $SST writer > writers.log 2>&1 &
+srun --nodes=2 --ntasks=$WRITERS --distribution=cyclic $1 $SST writer > writers.log 2>&1 &
 FAKEHFI_LOG=contexts SstVerbose=2 FI_LOG_LEVEL=warn \
-    srun --nodes=1 --ntasks=1 --relative=2 $1 $SST reader $WRITERS > reader.log 2>&1 && wait \$!
+    srun --nodes=1 --ntasks=1 --relative=2 $2 $SST reader $WRITERS > reader.log 2>&1 && wait \$!
 END
     in_cluster sbatch --wait --nodes=3 --exclusive job.sh
 }
 
-# assert_all_read_over_the_wire [ROUNDS]
+# assert_all_read_over_the_wire [ROUNDS [READER_CONTEXTS]]
 assert_all_read_over_the_wire() {
     run cat reader.log
     assert_count "${1:-1}" "^OK $WRITERS streams x 4 steps, 0 wrong values"
     assert_count $((${1:-1} * WRITERS)) 'Selecting DataPlane "rdma"'
-    assert_equal "$(grep -c 'OK$' contexts)" 1
+    assert_equal "$(grep -c 'OK$' contexts)" "${2:-1}"
     (($(wire_count carried) - carried > 4 * WRITERS))
 }
 
 @test "one job needs no option, and its writers can close their streams and open new ones" {
-    ROUNDS=2 one_job ""
+    ROUNDS=2 one_job "" ""
     assert_all_read_over_the_wire 2
 }
 
@@ -86,8 +87,22 @@ assert_all_read_over_the_wire() {
     assert_all_read_over_the_wire
 }
 
+@test "writers may outnumber their nodes' contexts, and packets may be lost" {
+    WRITERS=$((2 * WRITERS))
+    wire loss 10
+    ROUNDS=2 one_job --overcommit ""
+    assert_all_read_over_the_wire 2
+}
+
+@test "writers may also use Open MPI's psm2 MTL" {
+    WRITERS=2 SST=$SST-mpi
+    export OMPI_MCA_pml=cm OMPI_MCA_mtl=psm2 OMPI_MCA_btl=self OMPI_MCA_mpi_yield_when_idle=1
+    one_job "--mpi=pmix --bind-policy=endpoints=2" "--mpi=pmix --bind-policy=streams=2"
+    assert_all_read_over_the_wire 1 2
+}
+
 @test "with the policy off, the same reader crashes once the contexts run out" {
-    run one_job --bind-policy=off
+    run one_job --bind-policy=off --bind-policy=off
     assert_failure
     grep -F "number of Tx/Rx contexts exceeds limit ($CONTEXTS)" reader.log
 }
