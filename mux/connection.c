@@ -3,6 +3,7 @@
 #include "peer.h"
 #include "refuse.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Long enough for a peer to have asked us, after 160 ms, to acknowledge its last replies: it would
@@ -165,7 +166,9 @@ static void check_deadline(struct connection *connection, int64_t now)
     if (can_close(connection)) {
         make_due(connection);
     } else if (!TAILQ_EMPTY(&peer->backlog)) {
-        peer_report_unreachable(peer);
+        say("the peer at epid %#" PRIx64 " still owes a closed stream's reads, so its new stream "
+            "fails. If writers are killed and replaced, run them with streams=auto.",
+            peer->epid);
         transfers_fail_backlog(peer, FI_EHOSTUNREACH);
     }
 }

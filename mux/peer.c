@@ -193,20 +193,15 @@ static bool connect_local(struct peer *peer)
     return segment_connect(&peer->unit->psm, peer->epid, peer->generation);
 }
 
-void peer_report_unreachable(const struct peer *peer)
-{
-    say("the peer at epid %#" PRIx64 " does not answer, so its stream fails. "
-        "If it is only slow, raise FI_PSM2_CONN_TIMEOUT.",
-        peer->epid);
-}
-
 static void connect_peer(struct peer *peer)
 {
     bool connected = peer->local ? connect_local(peer) : connection_open(peer->connection);
 
     peer->state = connected ? PEER_CONNECTED : PEER_UNREACHABLE;
     if (!connected)
-        peer_report_unreachable(peer);
+        say("the peer at epid %#" PRIx64 " does not answer, so its stream fails. "
+            "If it is only slow, raise FI_PSM2_CONN_TIMEOUT.",
+            peer->epid);
 }
 
 int peer_reach(struct peer *peer)

@@ -54,5 +54,3 @@ void peers_check(struct unit *unit);
 
 /* The same for a peer with no transfers, which peers_check() does not see, before it gets one. */
 void peer_check_idle(struct peer *peer);
-
-void peer_report_unreachable(const struct peer *peer);

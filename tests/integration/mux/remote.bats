@@ -40,6 +40,7 @@ between_nodes() {
 @test "a writer that stalls, dies or is replaced harms only its own stream, under ASan" {
     start_wire 3 40
     between_nodes -asan remote
+    assert_count 1 "libbind-mux: the peer at epid 0x[0-9a-f]+ still owes a closed stream's reads"
 }
 
 @test "reads fail with the reason while stalled writers hold all of libpsm2's requests" {

@@ -101,8 +101,8 @@ assert_all_read_over_the_wire() {
     assert_all_read_over_the_wire 1 2
 }
 
-@test "with the policy off, the same reader crashes once the contexts run out" {
-    run one_job --bind-policy=off --bind-policy=off
+@test "with its policy off, the same reader crashes once the contexts run out" {
+    run one_job "" --bind-policy=off
     assert_failure
     grep -F "number of Tx/Rx contexts exceeds limit ($CONTEXTS)" reader.log
 }
