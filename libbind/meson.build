@@ -17,6 +17,7 @@ libbind_internal = static_library(
   'bind-internal',
   libbind_sources,
   c_args: [
+    '-ffunction-sections',
     '-DLIBBIND_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBBIND_COMMAND_PATH="@0@"'.format(get_option('prefix') / get_option('bindir') / 'bind-policy'),
     '-DLIBBIND_HYDRA_HOOK_PATH="@0@"'.format(get_option('prefix') / get_option('libdir') / 'libbind' / 'libbind-hydra.so'),

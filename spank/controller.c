@@ -175,7 +175,9 @@ bool controller_end_step(const struct job *job, bool persist)
 {
     int64_t deadline = milliseconds_now() + (persist ? LONGEST_PERSISTENCE : 0);
 
-    while (!end_components(job)) {
+    for (unsigned tries = 0; !end_components(job); tries++) {
+        if (tries == 0)
+            slurm_info("bind-policy: slurmctld does not answer, so the step cannot be ended yet");
         if (milliseconds_now() >= deadline)
             return false;
         sleep(1);

@@ -38,9 +38,9 @@ bind_policy_plugin = shared_module(
   'task.c',
   c_args: '-DSLURM_RELEASE="@0@"'.format(slurm_release),
   name_prefix: '',
-  # The linker takes only the files that are called, so root's code draws no pictures.
   dependencies: [libbind_internal_dep, slurm],
-  link_args: '-Wl,--version-script=' + spank_version_script,
+  # Root's process gets only what the plugin calls: nothing that draws, or starts a program.
+  link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + spank_version_script],
   link_depends: spank_version_script,
   install: true,
   install_dir: get_option('libdir') / 'slurm',

@@ -25,7 +25,7 @@ BuildRequires:  slurm-devel
 
 Requires:       slurm >= %{slurm_release}
 Conflicts:      slurm >= %{slurm_release}.999
-Recommends:     %{name}-mux
+Requires:       %{name}-mux = %{version}-%{release}
 Recommends:     %{name}-tools
 
 %description
@@ -47,7 +47,8 @@ Summary:        Multiplexer of libfabric endpoints
 
 %description mux
 The policy word streams= preloads this library, so that one task can read more
-streams than its node has Omni-Path contexts.
+streams than its node has Omni-Path contexts. The package also has the guard
+that keeps a late sharer of a context from silencing the others.
 
 %package libs
 Summary:        Library that plans and applies the binding of tasks

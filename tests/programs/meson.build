@@ -6,7 +6,9 @@ executable('where', 'where.c', 'self.c')
 executable('pages', 'pages.c', 'self.c', dependencies: numa)
 
 if have_slurm
-  shared_module('unbindable', 'unbindable.c', name_prefix: '', dependencies: slurm)
+  foreach name : ['mishaps', 'unbindable']
+    shared_module(name, name + '.c', name_prefix: '', dependencies: slurm)
+  endforeach
 endif
 
 steps_pmi2 = cc.find_library('pmi2', has_headers: 'slurm/pmi2.h', required: false)

@@ -81,6 +81,12 @@ setup() {
         fail 'Record an addition with describe-abi. A removal or a change needs a new soname.'
 }
 
+@test "all of release 0.1 is still there, and whatever is new has a later version" {
+    run "$API/describe-abi" "$LIBDIR/libbind.so.0"
+    assert_equal "$(grep -vxFf <(echo "$output") "$API/abi-0.1.txt")" ""
+    assert_equal "$(grep -F @LIBBIND_0.1 <<< "$output")" "$(grep -F @ "$API/abi-0.1.txt")"
+}
+
 @test "both libraries define the header's functions and no other global name" {
     declared=$(grep -oP '\blibbind_\w+(?=\()' "$SOURCE_DIR/include/libbind.h" | sort -u)
     names() {

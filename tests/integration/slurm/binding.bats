@@ -183,3 +183,33 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     whole_node -n2 "$WHERE" OMP_NUM_THREADS
     assert_fields 4 - -
 }
+
+@test "a program's own arguments are not taken for --cpu-bind" {
+    whole_node -n2 --hint=compute_bound --bind-policy=cpus=1 sh -c "$WHERE" --cpu_offload --cpu-bind=none
+    assert_fields 3 1 1
+}
+
+@test "--cpu-bind=verbose prints the masks that the tasks really get, too" {
+    whole_node -n1 --cpu-bind=verbose --bind-policy=cpus=1 "$WHERE"
+    assert_fields 3 1
+    assert_said 1 "task 0 has mask 0x2 \(CPUs 1\) in place of Slurm's"
+    whole_node -n1 --cpu-bind=verbose "$WHERE"
+    assert_said 1 '^cpu-bind'
+    assert_silent
+}
+
+@test "threads= that Slurm's masks cannot hold is warned of" {
+    whole_node -n "$CPUS" --distribution=block:block --bind-policy=threads=8 true
+    assert_success
+    assert_said 1 'warning: threads=8 puts 8 threads on the 1 CPU'
+}
+
+@test "nothing of srun's report to the nodes reaches a task, under any policy" {
+    local policy
+    for policy in safe auto off; do
+        configure "default=$policy"
+        whole_node -n2 -c1 env
+        assert_success
+        refute_contains SLURM_BIND_POLICY
+    done
+}

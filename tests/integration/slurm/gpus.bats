@@ -86,3 +86,36 @@ step() {
     assert_count 2 'mlx5_[13]'
     refute_contains mlx5_0
 }
+
+# mishap ARGUMENT...: see tests/programs/mishaps.c.
+mishap() {
+    printf 'required %s\n' "$PROGRAMS/mishaps.so $*" "$PLUGIN default=verbose,threads=1,smt=1" \
+        > "$CLUSTER_DIR/plugstack.conf"
+}
+
+@test "gpu=split holds, and the others run, however late one task is" {
+    local late gate
+    for late in 0 2; do
+        gate=$BATS_TEST_TMPDIR/gate-$late
+        mishap "$late" await "$gate"
+        step 4 -n4 --bind-policy=gpu=split sh -c "touch $gate; exec \"\$@\"" -
+        assert_fields 4 0 1 2 3
+    done
+}
+
+# The tasks of a job that gives a policy would wait for longer than the limit.
+@test "nobody waits for a task that has died" {
+    local dead
+    for dead in 0 2; do
+        mishap "$dead" die
+        TIME_LIMIT=100 step 4 -n4 --gpu-bind=map_gpu:3,0,2,1 --bind-policy=auto
+        assert_failure
+        assert_count 3 '^[0-3] n1 .* [0-3]$'
+    done
+}
+
+@test "each task is told of the adapter beside the GPU that Slurm gave it, as the table says" {
+    step 4 -n4 --gpu-bind=map_gpu:3,2,1,0 --bind-policy=nic=pin "$WHERE" UCX_NET_DEVICES
+    assert_fields 4 mlx5_1:1 mlx5_1:1 mlx5_0:1 mlx5_0:1
+    assert_said 2 ': [01] +[45] .*mlx5_1'
+}

@@ -1,5 +1,9 @@
 # These see only the public header and the shared library, as a launcher does.
-foreach name, sources : {'threads': ['threads.c'], 'fork': ['fork.c', 'allocations.c']}
+foreach name, sources : {
+  'fork': ['fork.c', 'allocations.c'],
+  'launch': ['launch.c'],
+  'threads': ['threads.c'],
+}
   test('api-' + name, executable(name, sources, dependencies: [libbind_dep, cmocka, threads]))
 endforeach
 test(
