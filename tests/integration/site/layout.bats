@@ -26,7 +26,7 @@ reached() {
 
 @test "nothing that plan/ can come to call does I/O" {
     local objects=$BUILD_DIR/libbind/libbind-internal.a.p
-    local pure='(__)?((mem|str|qsort|v?snprintf|ctype_|stack_chk|(c|m|re)alloc).*|free|bsearch|fnmatch)'
+    local pure='(__)?((mem|str|qsort|v?sn?printf|popcount|ctype_|stack_chk|(c|m|re)alloc).*|free|bsearch|fnmatch)'
     run reached "$objects"/plan_*.o
     assert_contains calloc
     assert_equal "$(grep -vxE "$pure" <<< "$output")" ""
