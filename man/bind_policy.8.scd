@@ -17,11 +17,15 @@ In _plugstack.conf_:
 every task just before it starts. _POLICY_ is written in the language of
 *bind-policy*(7). A job's words override the site's default, word by word.
 
-A policy given to *sbatch* or *salloc* applies to the job's *srun* steps, unless
-one gives its own, which replaces it whole, even if it is only *verbose*. Of a
-repeated option the last holds. The batch script, the extern step and the
-interactive step are left alone. All components of a heterogeneous step get the
-last policy given.
+A policy given to *sbatch* or *salloc* applies to the job's *srun* steps. A
+step's own replaces it whole, even if it is only *verbose*, unless it begins
+with *+*, as in *+verbose*. Of a repeated option the last holds. The batch
+script, the extern step and the interactive step are never bound; the word
+*mpirun* reaches the ranks that a script starts without *srun*.
+
+All components of a heterogeneous step get the last policy given, with a warning
+if they gave different ones. A job that is submitted from another inherits its
+policy with its environment. If it cannot meet that, it drops it with a warning.
 
 The plugin must be on the nodes and wherever jobs are submitted, built for the
 same Slurm release, such as 24.11. It works alike as *required* and as
@@ -32,8 +36,9 @@ same Slurm release, such as 24.11. It works alike as *required* and as
 Arguments are separated by spaces and hold none. Each step reads them anew.
 
 *default=*_POLICY_
-	The default policy, *auto* if not given. Under *default=off* the plugin
-	acts only on jobs that give a policy.
+	The default policy, *auto* if not given. Under *default=safe* a job that
+	gives no policy keeps Slurm's masks, and is only rescued. Under
+	*default=off* the plugin acts only on jobs that give a policy.
 
 *whole-node=*_POLICY_
 	Replaces *default=* on a node of which the job holds every core, apart from
@@ -49,10 +54,17 @@ Arguments are separated by spaces and hold none. Each step reads them anew.
 	cores, and a program can still change its own mask; to take cores from jobs
 	altogether, use *CoreSpecCount* in *slurm.conf*(5).
 
+*record=log*, *record=*_FILE_
+	Leaves one line of JSON for each step on each node, for *bind-policy report*.
+	*log* puts it in slurmd's log at level *info*, and needs *SlurmdLogFile*, as
+	Slurm cuts a line for syslog at 500 bytes. _FILE_ is a regular file on the
+	node's own disk. It is created with mode 0600, opened anew by each step, and
+	gets each line whole or not at all. A failure is only logged.
+
 *log-only*
-	Plans every step and puts the plan in slurmd's log, at level *info*. Nothing
-	is bound, set, claimed or refused on the node. A job that gives a policy is
-	told so.
+	Plans every step and puts the plan in slurmd's log, at level *info*, with a
+	record unless *record=* sends that elsewhere. Nothing is bound, set, claimed
+	or refused on the node. A job that gives a policy is told so.
 
 *state=*_DIRECTORY_
 	Where the plugin keeps its files, in a subdirectory named after the node.
@@ -69,7 +81,12 @@ Arguments are separated by spaces and hold none. Each step reads them anew.
 	that runs one gets no thread or rank variables unless its policy asks.
 
 *mux=*_PATH_
-	The endpoint multiplexer that *streams=* loads, if not the installed one.
+	The endpoint multiplexer that *streams=* loads, if not the installed one. The
+	guard of shared contexts is looked for in _share/_ beside it.
+
+*command=*_PATH_, *hydra-hook=*_PATH_
+	The *bind-policy* and the _libbind-hydra.so_ that the word *mpirun* uses, if
+	not the installed ones.
 
 *mpibind*
 	Adds *--mpibind*, and honours *MPIBIND_RESTRICT* and
@@ -84,17 +101,25 @@ some jobs. slurmd logs it at start, and each step prints one warning.
 
 *-c*, *--cpus-per-task*
 	Sizes each task, where Slurm applies it to the step. On a node declared with
-	one CPU for each core it counts cores. A *-c1* given to *sbatch* or *salloc*
-	always applies, as the node cannot tell it from the step's own.
+	one CPU for each core it counts cores. A job's *-c* that Slurm does not
+	apply, and *--cpus-per-gpu*, are the least that a task gets.
 
 *--threads-per-core*, *--hint=nomultithread*
 	Limit the hardware threads used on each core.
 
-*--cpu-bind*, or *SLURM_CPU_BIND* set by the user
+*--cpu-bind*, whether typed, exported or set by a *cli_filter*
 	The masks stay Slurm's, and memory, GPUs and the fabric fit round them.
 	*none* means *off*, unless the job gives a policy. *verbose* and *quiet*
-	alone are not a binding; what *verbose* prints is Slurm's mask, before the
-	plugin replaces it.
+	alone are not a binding. *verbose* prints Slurm's mask, and a task that the
+	plugin moves then prints its true one.
+
+*CpuBind=* on the node or partition, or a binding in *TaskPluginParam*
+	The masks stay Slurm's, unless the job gives a policy. A *CpuBind=* that was
+	set only with *scontrol* is not seen, unless it is *none* on a whole node.
+
+*--pty*, *--multi-prog*, *--external-launcher*
+	The masks stay Slurm's and no thread count is set, unless the job gives a
+	policy. So too for a node's lone task.
 
 *--ntasks-per-socket*, *--distribution* with a second level or *plane*
 	The masks stay Slurm's. A distribution over nodes alone changes nothing.
@@ -116,19 +141,24 @@ inherits from an outer step do not count as the user's.
 # THE STEP'S CPUS AND GPUS
 
 A step is planned on exactly its own CPUs. With task/cgroup they are its cpuset.
-Otherwise they follow from Slurm's list of the step's cores, which numbers cores
-or hardware threads according to how _slurm.conf_ declares the node. Where that
-leaves a doubt, and for *whole-node=*, the plugin asks slurmctld for the node's
-declaration, once each time slurmd starts.
+Otherwise they follow from Slurm's list of the step's cores, whose numbers can go
+stale or mean hardware threads. With task/affinity the list is believed only
+where Slurm's masks bear it out and no CPU is offline; else the step is planned
+on the CPUs of those masks.
 
-Without task/cgroup and *ConstrainCores=yes*, the CPUs of part of a node cannot
-be told if the node is declared with fewer threads on a core than it has (unless
-each thread is declared as a core), or if the list is too ragged for Slurm's
-1,023 bytes. The masks then stay Slurm's, with a warning.
+With neither plugin, and for *whole-node=*, slurmctld may be asked how the node
+is declared. Its answer is kept for a minute, and a launch waits two seconds for
+it at most. The CPUs of part of a node then cannot be told if the node is not as
+declared, if its cores differ in threads, or if the list is too ragged for
+Slurm's 1,023 bytes. The masks stay Slurm's, with a warning.
 
-A step's GPUs are those of *SLURM_STEP_GPUS*, so _gres.conf_ must list all of
-the node's GPUs in the order of *bind-policy plan*: that of the vendor's
-runtime. A step for which Slurm lists none is given none.
+A step's GPUs are those of *SLURM_STEP_GPUS*; one for which Slurm lists none is
+given none. Under *ConstrainDevices=yes* a task's own are those whose device
+files it can open. The files come from _gres.conf_, or under *AutoDetect* from
+the driver. Without a device cgroup, _gres.conf_ must list all the node's GPUs in
+the order of the vendor's runtime. Where a task can open other GPUs than Slurm
+tells it of, as under *--gres-flags=allow-task-sharing*, the masks stay Slurm's,
+with a warning.
 
 If *HWLOC_XMLFILE*, *HWLOC_SYNTHETIC* or *HWLOC_FSROOT* in slurmd's environment
 describes a machine with more CPUs than the real one, steps are planned for it and
@@ -144,7 +174,12 @@ and is checked again on the node. A request that a node cannot meet starts no
 task there, prints one line for the node, and cancels the step on its other
 nodes. A task that the kernel refuses to bind cancels the step likewise. If the
 job gave no policy, the step or the task instead runs as Slurm placed it, after
-one warning for the node. No failure drains a node.
+one warning for the node. No failure drains a node. If slurmctld does not answer,
+the node goes on trying to cancel the step for ten minutes.
+
+One task plans for the others. Where Slurm divides the GPUs it first waits for
+every task that is alive. Either wait ends after 10 seconds in which no task has
+arrived, or 120 if the job gave a policy.
 
 A plan's warnings are printed by the node with the most tasks. Other nodes log
 theirs, and print only those that come of their own ledger. Under *verbose*
@@ -154,15 +189,16 @@ every node prints its plan.
 
 _/run/bind-policy/NODE/_
 	The cached description of the node, its declaration, and the ledger of
-	fabric contexts. All are rebuilt when missing; remove the ledger only while
+	claims. All are rebuilt when missing; remove the ledger only while
 	no step runs.
 
 # EXAMPLES
 
-Bind the jobs of one partition, and elsewhere only jobs that hold whole nodes:
+Bind the jobs of one partition and those that hold whole nodes, and leave the
+rest as Slurm made them:
 
 ```
-optional /usr/lib64/slurm/bind_policy.so default=off whole-node=auto default.gpu=gpu=split
+optional /usr/lib64/slurm/bind_policy.so default=safe whole-node=auto default.gpu=gpu=split
 ```
 
 See what a step gets:

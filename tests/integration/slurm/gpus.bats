@@ -1,12 +1,9 @@
-# GPUs as Slurm allocates them. The node is a topology file and any devices do, as none is opened.
+# GPUs as Slurm allocates them. The node is a topology file.
 
 load steps
 
 setup_file() {
-    local devices=/dev/null,/dev/zero,/dev/full,/dev/random
-    start_pretend_cluster -c GresTypes=gpu \
-        -s "Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:4" \
-        -g "Name=gpu File=$devices Flags=nvidia_gpu_env"
+    start_gpu_cluster
 }
 
 teardown_file() {

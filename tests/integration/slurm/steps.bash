@@ -17,6 +17,14 @@ start_pretend_cluster() {
     start_cluster -n 1 -t task/none -e "HWLOC_XMLFILE=$GPU_NODE" -p "required $PLUGIN" "$@"
 }
 
+# Likewise, and Slurm allocates the four GPUs. Any devices do, as none is opened.
+start_gpu_cluster() {
+    local devices=/dev/null,/dev/zero,/dev/full,/dev/random
+    start_pretend_cluster -c GresTypes=gpu \
+        -s "Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 Gres=gpu:4" \
+        -g "Name=gpu File=$devices Flags=nvidia_gpu_env"
+}
+
 # configure [ARGUMENT...] changes the plugin's line, which each step reads anew.
 configure() {
     echo "required $PLUGIN $*" > "$CLUSTER_DIR/plugstack.conf"
