@@ -160,7 +160,9 @@ if they cannot be had. Any other step claims none and is never refused.
 	Set it in any case, with *OMP_PLACES* and *OMP_PROC_BIND*. Set nothing.
 
 *mpirun*
-	Also bind the ranks that mpirun or mpiexec starts in this job.
+	Also bind the ranks that mpirun or mpiexec starts in this job, under Open MPI,
+	MPICH or Intel MPI. Give it to sbatch or salloc. mpirun's own *--bind-to*,
+	*--map-by* or agent wins. A step that starts a launcher is then left alone.
 
 *verbose*
 	Print each node's plan with its reasons.

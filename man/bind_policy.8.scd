@@ -88,6 +88,10 @@ Arguments are separated by spaces and hold none. Each step reads them anew.
 	The *bind-policy* and the _libbind-hydra.so_ that the word *mpirun* uses, if
 	not the installed ones.
 
+*command=*_PATH_, *hydra-hook=*_PATH_
+	*bind-policy* and libbind-hydra.so, which the word *mpirun* uses, if not the
+	installed ones.
+
 *mpibind*
 	Adds *--mpibind*, and honours *MPIBIND_RESTRICT* and
 	*MPIBIND_RESTRICT_TYPE*, so that scripts written for mpibind keep running.

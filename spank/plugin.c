@@ -49,8 +49,10 @@ HOOK(init)
     start_launch(argc, argv);
     if (context == S_CTX_SLURMD && launch)
         slurmd_init();
-    if (context == S_CTX_LOCAL)
+    if (context == S_CTX_LOCAL) {
         srun_init();
+        submit_change_variables(libbind_mpirun_variables(NULL));
+    }
     if (context == S_CTX_ALLOCATOR)
         options_answer_lone_help();
     if (context == S_CTX_LOCAL || context == S_CTX_ALLOCATOR || context == S_CTX_REMOTE)

@@ -135,7 +135,11 @@ static void describe_script(spank_t spank)
         !libbind_policy_origin(policy, "mpirun"))
         report("the policy applies to this job's srun steps, not to the batch script itself");
 
-    char **changes = libbind_launch_script_variables(stepd.launch, job_environment(spank), NULL);
+    struct libbind_error *error = NULL;
+    char **changes = libbind_launch_script_variables(stepd.launch, job_environment(spank), &error);
+    if (error)
+        report("warning: %s", libbind_error_message(error));
+    libbind_error_free(error);
     for (char **change = changes; change && *change; change++)
         job_change_variable(spank, *change);
     free(changes);

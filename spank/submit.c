@@ -7,12 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* salloc runs its command here. A batch script gets these variables on its node. */
-static void set_script_variables(struct libbind_launch *launch)
+void submit_change_variables(char **variables)
 {
-    libbind_launch_set(launch, LIBBIND_LAUNCH_JOB_POLICY, options_given()->policy, NULL);
-
-    char **variables = libbind_launch_script_variables(launch, environ, NULL);
     for (char **variable = variables; variable && *variable; variable++) {
         char *value = *variable;
         const char *name = strsep(&value, "=");
@@ -22,6 +18,18 @@ static void set_script_variables(struct libbind_launch *launch)
             unsetenv(name);
     }
     free(variables);
+}
+
+/* salloc runs its command here. A batch script gets these variables on its node. */
+static void set_script_variables(struct libbind_launch *launch)
+{
+    struct libbind_error *error = NULL;
+
+    libbind_launch_set(launch, LIBBIND_LAUNCH_JOB_POLICY, options_given()->policy, NULL);
+    submit_change_variables(libbind_launch_script_variables(launch, environ, &error));
+    if (error)
+        slurm_spank_log("bind-policy: warning: %s", libbind_error_message(error));
+    libbind_error_free(error);
 }
 
 void submit_prepare(struct libbind_launch *launch)

@@ -8,3 +8,6 @@
 
 /* Adds to the environment that the job will have. `launch` may be NULL. */
 void submit_prepare(struct libbind_launch *launch);
+
+/* Makes the library's list of changes, which may be NULL, in our own environment, and frees it. */
+void submit_change_variables(char **variables);

@@ -125,12 +125,8 @@ static void make_plan(struct libbind_launch *launch, struct libbind_node *node,
 {
     struct libbind_policy *policy = &launch->policy;
 
-    /* The policy is meant for the ranks that this step will start, each of which applies it. */
-    if (policy_gives(policy, WORD_MPIRUN) && step_starts_launcher(step)) {
-        if (policy->layout != LAYOUT_OFF && mpirun_hook_proxy(launch, step, &launch->error) < 0)
-            return;
-        policy->layout = LAYOUT_OFF;
-    }
+    if (mpirun_leave_launcher(launch, step, &launch->error) < 0)
+        return;
     launch->plan = ledger && needs_ledger(launch, node)
                        ? libbind_ledger_plan(ledger, node, policy, step, &launch->error)
                        : libbind_plan_new(node, policy, step, &launch->error);

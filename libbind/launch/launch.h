@@ -55,9 +55,10 @@ void launch_explain(struct libbind_launch *launch);
  * others. */
 bool may_claim_cores(const struct libbind_policy *policy, const struct libbind_step *step);
 
-/* mpirun.c: if the step starts MPICH's proxy, has that preload the hook. */
-int mpirun_hook_proxy(const struct libbind_launch *launch, struct libbind_step *step,
-                      struct libbind_error **error);
+/* mpirun.c: under the word `mpirun`, turns the policy off for a step that starts a launcher. It is
+ * meant for that launcher's ranks, each of which applies it. */
+int mpirun_leave_launcher(struct libbind_launch *launch, struct libbind_step *step,
+                          struct libbind_error **error);
 
 /* own-state.c */
 

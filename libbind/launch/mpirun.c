@@ -4,7 +4,7 @@
  * rank's own. The job's script is given those variables. The agent is `bind-policy exec`, with all
  * that the launch knows as one argument, since mpirun need not pass other variables on:
  *
- *     /usr/bin/bind-policy exec --agent default=safe+job=reserve=1%3Al3,mpirun --
+ *     /usr/bin/bind-policy exec --agent default%3Dsafe+job%3Dcompact,mpirun --
  *
  * MPICH has no such variable. It starts a proxy on each node with srun, so the plugin has that one
  * process preload tools/exec/hydra-hook.c, which puts the agent in. */
@@ -48,14 +48,21 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The launchers split an agent at spaces, colons and semicolons, and may pass it to a shell. */
-static void add_escaped(struct text *text, const char *before, const char *value)
+/* The launchers cut an agent at spaces, colons, semicolons and equals signs, and may pass it to a
+ * shell. */
+static void add_escaped(struct text *text, const char *value)
 {
-    text_add(text, "%s", before);
     for (; *value; value++) {
         unsigned char c = (unsigned char)*value;
-        text_add(text, (isascii(c) && isalnum(c)) || strchr("=,./_-", c) ? "%c" : "%%%02X", c);
+        text_add(text, (isascii(c) && isalnum(c)) || strchr(",./_-", c) ? "%c" : "%%%02X", c);
     }
+}
+
+static void add_item(struct text *text, const char *separator, const char *key, const char *value)
+{
+    text_add(text, "%s", separator);
+    add_escaped(text, key);
+    add_escaped(text, value);
 }
 
 static void unescape(char *text)
@@ -85,19 +92,17 @@ static char *write_agent(const struct libbind_launch *launch, struct libbind_err
         return NULL;
     }
     text_add(&text, "%s" AGENT_OPTION, command);
-    add_escaped(&text, "default=",
-                site_policy(site, launch->texts[LIBBIND_LAUNCH_PARTITION],
-                            launch->texts[LIBBIND_LAUNCH_WHOLE_NODE]));
+    add_item(&text, "", "default=",
+             site_policy(site, launch->texts[LIBBIND_LAUNCH_PARTITION],
+                         launch->texts[LIBBIND_LAUNCH_WHOLE_NODE]));
     for (char **argument = site->arguments; !site->mistake && argument && *argument; argument++) {
         if (!starts_with(*argument, "default") && !starts_with(*argument, "whole-node=") &&
             !starts_with(*argument, "record="))
-            add_escaped(&text, "+", *argument);
+            add_item(&text, "+", "", *argument);
     }
     for (size_t i = 0; i < LAUNCH_TEXTS; i++) {
-        if (keys[i] && launch->texts[i]) {
-            text_add(&text, "+");
-            add_escaped(&text, keys[i], launch->texts[i]);
-        }
+        if (keys[i] && launch->texts[i])
+            add_item(&text, "+", keys[i], launch->texts[i]);
     }
     text_add(&text, " --");
     return text_finish(&text, error);
@@ -226,7 +231,7 @@ char **libbind_mpirun_variables(struct libbind_error **error)
     return changes;
 }
 
-int mpirun_hook_proxy(const struct libbind_launch *launch, struct libbind_step *step,
+static int hook_proxy(const struct libbind_launch *launch, struct libbind_step *step,
                       struct libbind_error **error)
 {
     const char *hook = launch->site.hydra_hook ? launch->site.hydra_hook : LIBBIND_HYDRA_HOOK_PATH;
@@ -240,5 +245,23 @@ int mpirun_hook_proxy(const struct libbind_launch *launch, struct libbind_step *
                     "it installed, or named with hydra-hook= in plugstack.conf",
                     hook);
     step->preload = hook;
+    return 0;
+}
+
+int mpirun_leave_launcher(struct libbind_launch *launch, struct libbind_step *step,
+                          struct libbind_error **error)
+{
+    struct libbind_policy *policy = &launch->policy;
+
+    if (!policy_gives(policy, WORD_MPIRUN) || policy->layout == LAYOUT_OFF ||
+        !step_starts_launcher(step))
+        return 0;
+    if (hook_proxy(launch, step, error) < 0)
+        return -1;
+    if (policy_gives(policy, WORD_VERBOSE))
+        launch_say(launch, LIBBIND_TO_STEP,
+                   "the step starts a launcher, so the word mpirun leaves the policy to its ranks");
+    policy->layout = LAYOUT_OFF;
+    policy->given &= ~(1U << WORD_VERBOSE);
     return 0;
 }

@@ -3,6 +3,7 @@
  * The plugin preloads this into Hydra's proxy alone, whose every execvp() starts a rank. */
 #include <argz.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,6 +39,9 @@ __attribute__((constructor)) static void start(void)
 {
     const char *command = getenv("LIBBIND_HYDRA_AGENT");
 
+    /* A site's task prolog runs first, with the same environment. */
+    if (strcmp(program_invocation_short_name, "hydra_pmi_proxy") != 0)
+        return;
     if (command)
         argz_create_sep(command, ' ', &agent, &agent_length);
     leave_preload();

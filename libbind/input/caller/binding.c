@@ -5,7 +5,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 /* A CPU set or a rank file is how some schedulers keep jobs apart, and mpirun runs outside it. */
@@ -24,10 +23,12 @@ static const char binding_variables[] =
     "HYDRA_@(BINDING|MAPPING)=?*|I_MPI_PIN_@(DOMAIN|PROCESSOR_*|ORDER|CELL)=?*|"
     "I_MPI_PIN=@(0|off|no|disable))";
 
-/* Open MPI 5 takes this where a way of mapping belongs, yet it chooses none. */
+/* Open MPI 5 takes these where a way of mapping or binding belongs, yet they choose none. Its
+ * daemons are given them in quotes. */
 static bool only_oversubscribes(const char *value)
 {
-    return value && strcasecmp(value, ":oversubscribe") == 0;
+    return value && fnmatch("?(\"):@(oversubscribe|overload-allowed)?(\")", value,
+                            FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 static bool add_choice(struct text *text, pid_t pid, const char *file, const char *pattern)

@@ -1,0 +1,99 @@
+# Twelve ranks on two nodes of four contexts, with real masks. The driver is the stand-in.
+#
+# A stack is a function that exports an MPI's settings, and sets MPIRUN, SRUN (its options for srun)
+# and RANKS (tests/programs/launchers/ranks.c, built for it).
+# shellcheck disable=SC2034,SC2154 # the tests use the variables; bats and the helpers set others
+
+load "$SOURCE_DIR/tests/rigs/wire"
+
+# start_nodes UNIT...: each node has these, as make-sysfs takes them.
+start_nodes() {
+    start_wire 2 "$@"
+    start_wired_cluster -H -p "required $PLUGIN"
+    configure default=safe
+}
+
+stop_nodes() {
+    stop_cluster
+    stop_wire
+}
+
+configure() {
+    echo "required $PLUGIN command=$BIND_POLICY hydra-hook=$BUILD_DIR/tools/exec/libbind-hydra.so" \
+        "$@" > "$CLUSTER_DIR/plugstack.conf"
+}
+
+# batch [SBATCH_OPTION...] SCRIPT sets output and status to those of a job of twelve tasks.
+batch() {
+    export FAKEHFI_LOG=$PWD/driver.log
+    : > "$FAKEHFI_LOG"
+    TIME_LIMIT=300 run in_cluster sbatch --quiet --wait --nodes=2 --ntasks=12 --exclusive \
+        --overcommit --output=job.out "${@:1:$#-1}" --wrap "${*: -1}"
+    output+=$(tr -d '\0' < job.out)
+}
+
+# Hydra copies its own variables to every node, and the rig's name one node's units.
+HYDRA=(env -u HFI_SYSFS_PATH)
+
+# Each node has six ranks, with the masks that a plan for six gives.
+assert_twelve_bound() {
+    local ranks
+    assert_success
+    assert_count 12 '^OK rank [0-9]+ of 12$'
+    assert_count 12 ' beside=6 threads=[0-9]+$'
+    for ranks in '[0-5]' '([6-9]|1[01])'; do
+        assert_equal "$(grep -oP "^rank=$ranks cpus=\K\S+" <<< "$output" | sort)" \
+            "$(bind-policy plan --json -n 6 | jq --raw-output '.tasks[].cpus' | sort)"
+    done
+}
+
+# assert_units_used RANKS...: on both nodes together, by the driver's log, for each unit.
+assert_units_used() {
+    assert_equal "$(sed -nE 's/.*unit=([0-9]+) .* OK$/\1/p' driver.log | sort | uniq -c |
+        awk '{ print $1 }' | xargs)" "$*"
+}
+
+# assert_runs srun|mpirun RANKS...: under the stack that was last called.
+assert_runs() {
+    if [[ $1 == srun ]]; then
+        batch --bind-policy=auto "srun ${SRUN[*]@Q} ${RANKS[*]@Q}"
+    else
+        batch --bind-policy=auto,mpirun "${MPIRUN[*]@Q} ${RANKS[*]@Q}"
+    fi
+    assert_twelve_bound
+    assert_units_used "${@:2}"
+}
+
+assert_fails_without_the_word() {
+    batch "${MPIRUN[*]@Q} ${RANKS[*]@Q}"
+    assert_failure
+    grep -q EBUSY driver.log || fail "$(< driver.log)"
+}
+
+# assert_user_binds MPIRUN_OPTION...: all twelve masks are those that mpirun alone gives.
+assert_user_binds() {
+    local show="${MPIRUN[*]@Q} ${*@Q} bind-policy show" stock
+    batch "$show"
+    assert_count 12 '^host='
+    stock=$(grep -o 'rank=.* mem=' <<< "$output" | sort)
+    batch --bind-policy=bind=node,mem=bind,mpirun "$show"
+    assert_count 12 ' mem=bind '
+    assert_equal "$(grep -o 'rank=.* mem=' <<< "$output" | sort)" "$stock"
+}
+
+debian_open_mpi() {
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_oob_tcp_if_include=lo
+    export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_btl=self OMPI_MCA_mpi_yield_when_idle=1
+    export FI_PROVIDER=psm2
+    MPIRUN=(mpirun.openmpi)
+    SRUN=(--mpi=pmix)
+    RANKS=("$PROGRAMS/launchers/open-mpi-ranks")
+}
+
+# It talks through UCX, so each rank opens an endpoint of PSM2's besides.
+debian_mpich() {
+    export UCX_TLS=tcp,self,sm UCX_NET_DEVICES=lo FI_PROVIDER=psm2
+    MPIRUN=("${HYDRA[@]}" mpirun.mpich)
+    SRUN=(--mpi=pmi2)
+    RANKS=("$PROGRAMS/launchers/mpich-ranks" endpoint)
+}
