@@ -48,8 +48,8 @@ environment stands for the job's.
 *--topology* _XML_|_TEXT_
 	Plan for another machine, given as a file from *lstopo*, which may be gzipped,
 	or as an hwloc synthetic description. *-* is standard input. Version 3 of the
-	XML needs hwloc 2.10. A synthetic level of over 2,048 objects needs its type
-	named and a count that divides into groups, such as core:4096.
+	XML needs hwloc 2.10. hwloc is slow to build a synthetic level of thousands of
+	objects if its type is not named, or if *indexes=* is given and its count is prime.
 
 *--cpus* _LIST_
 	The step's CPUs, by OS number, such as 0-3,8. The step keeps every GPU.

@@ -8,10 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define INDEXES "indexes="
+
 enum {
     MAX_LEVELS = 16,
     WIDE_LEVEL = 256,
-    MAX_SIBLINGS = 2048,
+    ROUND_COUNT = 64,
     QUOTED_BYTES = 200,
 };
 
@@ -23,6 +25,11 @@ struct survey {
     unsigned levels;
     struct text grouped; /* the description up to `copied`, with its wide levels in groups */
     const char *copied;
+    struct {
+        unsigned long wanted; /* the count of a level that was rounded up */
+        unsigned long built;
+        unsigned long parents;
+    } padded;
     struct libbind_error **error;
 };
 
@@ -93,16 +100,14 @@ static int check_indexes(const struct survey *survey, const char *indexes, hwloc
 /* Moves past "(memory=4GB indexes=0,2)", if that comes next. */
 static int take_attributes(struct survey *survey, hwloc_obj_type_t type)
 {
-    static const char key[] = "indexes=";
-
     if (*survey->at != '(')
         return 0;
     for (; *survey->at != ')'; survey->at++) {
         if (!*survey->at)
             return refuse(survey, "lacks a ')'");
-        if (strncmp(survey->at, key, strlen(key)) != 0)
+        if (strncmp(survey->at, INDEXES, strlen(INDEXES)) != 0)
             continue;
-        if (check_indexes(survey, survey->at + strlen(key), type) < 0)
+        if (check_indexes(survey, survey->at + strlen(INDEXES), type) < 0)
             return -1;
         survey->at += strcspn(survey->at, " )") - 1;
     }
@@ -130,21 +135,48 @@ static int take_attached(struct survey *survey)
 }
 
 /* hwloc compares each object that it adds with all its siblings, which for "core:8192" takes
- * minutes. "group:64 core:128" is the same machine to us. Returns the siblings that are left. */
-static unsigned long split_level(struct survey *survey, const char *level, const char *end,
-                                 unsigned long count)
+ * minutes. "group:64 core:128" is the same machine to us. A count such as 8191 is first rounded up,
+ * if that moves no NUMA node and no index that was given, and drop_padding() removes the excess. */
+static void split_level(struct survey *survey, const char *level, const char *end,
+                        unsigned long count)
 {
     unsigned long groups = 1;
 
+    /* A description names the types of all its levels or of none. */
+    if (count <= WIDE_LEVEL || level == survey->at)
+        return;
+    if (count > MAX_MEMORY_NODES && count % ROUND_COUNT && !strstr(survey->description, INDEXES)) {
+        survey->padded.parents = survey->width / count;
+        survey->padded.wanted = count;
+        survey->padded.built = count += ROUND_COUNT - count % ROUND_COUNT;
+    }
     for (unsigned long divisor = 2; divisor * divisor <= count; divisor++)
         groups = count % divisor == 0 ? divisor : groups;
-    /* A description names the types of all its levels or of none. */
-    if (count <= WIDE_LEVEL || groups == 1 || level == survey->at)
-        return count;
     text_add(&survey->grouped, "%.*s group:%lu %.*s%lu", (int)(level - survey->copied),
              survey->copied, groups, (int)(survey->at - level), level, count / groups);
     survey->copied = end;
-    return count / groups;
+}
+
+/* Removes the CPUs of the objects that split_level() added, and numbers the others from 0. */
+static int drop_padding(const struct survey *survey, hwloc_topology_t topology)
+{
+    unsigned long each = survey->width / survey->padded.parents / survey->padded.wanted;
+    hwloc_bitmap_t kept = hwloc_bitmap_alloc();
+    bool failed = !kept;
+
+    for (unsigned long i = 0; !failed && i < survey->padded.parents; i++) {
+        unsigned first = (unsigned)(i * survey->padded.built * each);
+
+        failed =
+            hwloc_bitmap_set_range(kept, first, (int)(first + survey->padded.wanted * each - 1));
+    }
+    failed = failed || hwloc_topology_restrict(topology, kept, 0) < 0;
+    hwloc_bitmap_free(kept);
+    if (failed)
+        return fail_memory(survey->error);
+    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, cpu));)
+        cpu->os_index = cpu->logical_index;
+    return 0;
 }
 
 /* Moves past "core:8", or a bare count, and its attributes. */
@@ -170,10 +202,7 @@ static int take_level(struct survey *survey)
         return past_limit(survey, MAX_CPUS, "CPUs");
     if (++survey->levels > MAX_LEVELS)
         return past_limit(survey, MAX_LEVELS, "levels");
-    if (split_level(survey, level, end, count) > MAX_SIBLINGS)
-        return past_limit(survey, MAX_SIBLINGS,
-                          "objects in a level that cannot be grouped. Name each level's type and "
-                          "give a round count, as in 'core:4096 pu:1'");
+    split_level(survey, level, end, count);
     survey->at = end;
     if (type == HWLOC_OBJ_NUMANODE && add_memories(survey) < 0)
         return -1;
@@ -209,6 +238,8 @@ int load_synthetic(hwloc_topology_t topology, const char *description, struct li
                         hwloc_topology_load(topology) < 0))
         result =
             refuse(&survey, "does not end with pu, repeats a level or has an unknown attribute");
+    if (result == 0 && survey.padded.wanted)
+        result = drop_padding(&survey, topology);
     text_clear(&survey.grouped);
     free(spaced);
     return result;

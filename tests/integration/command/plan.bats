@@ -197,6 +197,10 @@ print(os.wait4(os.spawnvp(os.P_NOWAIT, "sh", sys.argv[1:]), 0)[2].ru_maxrss)' \
 @test "one level may hold all the CPUs that a node can have" {
     MACHINE='core:8192 pu:1' run field .cpus -n 2
     assert_output '0-4095 4096-8191'
+    MACHINE='core:8191 pu:1' run field .cpus
+    assert_output '0-8190'
+    MACHINE='pack:3 [numa] core:2729 pu:1' run field .cpus -n 3
+    assert_output '0-2728 2729-5457 5458-8186'
 }
 
 @test "version 3 of the XML is read if hwloc reads it, and otherwise explained" {

@@ -202,8 +202,6 @@ static void refuses_synthetic_descriptions(void **state)
         {"pack:600 [numa] [numa] pu:1", "limit of 1024 NUMA"},
         {"[numa(indexes=1024)] pu:1", "limit of 1024 NUMA"},
         {"1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1", "limit of 16 levels"},
-        {"core:8191 pu:1", "limit of 2048 objects in a level"},
-        {"2 4096 1", "limit of 2048 objects in a level"},
         {"pu:2(indexes=1,1)", "index twice"},
         {"pack:2(indexes=core) core:2 pu:1", "interleaves by type"},
         {"pu:2(indexes=1*65536:1*65536:1*65536:1*65536)", "interleaves more"},
@@ -255,6 +253,12 @@ static void grouping_a_wide_level_changes_nothing(void **state)
         "pack:2 [numa]l3:258 core:1 pu:2(indexes=2*516:1*2)",
         "numa:264(memory=1GB) pu:1",
         "group:2 core:258 [numa] pu:1",
+        "core:257 pu:1",
+        "pack:2 [numa] core:1031 pu:1",
+        "core:1031 pu:2(indexes=2*1031:1*2)",
+        "l3:1031 core:2 pu:1",
+        "pu:2053",
+        "2053",
     };
 
     (void)state;
