@@ -168,8 +168,8 @@ TEST(a_plan_binds_another_process)
     struct libbind_plan *plan = libbind_plan_new(node, policy, step, NULL);
     pid_t child = fork();
     assert_true(child >= 0);
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     int applied = libbind_plan_apply_to(plan, 0, child, NULL);
     sched_getaffinity(child, sizeof found, &found);
     kill(child, SIGKILL);
