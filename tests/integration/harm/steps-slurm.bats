@@ -45,8 +45,11 @@ assert_whole_node() {
     assert_whole_node 1
 }
 
+# Later releases apply the job's -c to each step, and so give it one CPU themselves.
 @test "overlapping steps of one task each have all the job's CPUs" {
-    as_stock salloc --quiet -n "$CPUS" -c1 sh -c \
+    local size=()
+    (($(slurm_release) > 2205)) || size=(-c1)
+    as_stock salloc --quiet -n "$CPUS" "${size[@]}" sh -c \
         'for i in 1 2 3 4; do srun --overlap -n1 "$1" OMP_NUM_THREADS & done; wait' - "$WHERE"
     assert_whole_node 4
 }
