@@ -18,10 +18,17 @@ static const struct {
     {FINDING_THREADS_EXCEED_CPUS, "OMP_PLACES"},
     {FINDING_THREADS_EXCEED_CPUS, "OMP_PROC_BIND"},
     {FINDING_THREADS_EXCEED_CPUS, "GOMP_CPU_AFFINITY"},
+    {FINDING_THREADS_EXCEED_CPUS, "KMP_AFFINITY"},
     {FINDING_CPUS_SHARED, "OMP_PLACES"},
     {FINDING_CPUS_SHARED, "GOMP_CPU_AFFINITY"},
+    {FINDING_CPUS_SHARED, "KMP_AFFINITY"},
+    {FINDING_CORES_IDLE, "OMP_PLACES"},
+    {FINDING_CORES_IDLE, "OMP_PROC_BIND"},
+    {FINDING_CORES_IDLE, "GOMP_CPU_AFFINITY"},
+    {FINDING_CORES_IDLE, "KMP_AFFINITY"},
     {FINDING_GPU_FAR, "CUDA_VISIBLE_DEVICES"},
     {FINDING_GPU_FAR, "ROCR_VISIBLE_DEVICES"},
+    {FINDING_GPU_FAR, "HIP_VISIBLE_DEVICES"},
     {FINDING_GPU_FAR, "ZE_AFFINITY_MASK"},
     {FINDING_ADAPTER_FAR, "HFI_UNIT"},
     {FINDING_ADAPTER_FAR, "UCX_NET_DEVICES"},
@@ -201,14 +208,32 @@ static void cure_contexts(struct audit *audit, const struct step *step, json_t *
         set_text(description, "advice", format_text("to use the fabric, run fewer tasks a node"));
 }
 
+static bool any_task_sets(const struct step *step, const char *variable)
+{
+    for (size_t i = 0; i < step->task_count; i++)
+        if (process_variable(step->tasks[i]->main, variable))
+            return true;
+    return false;
+}
+
 static void add_overrides(const struct step *step, enum finding finding, json_t *description)
 {
     json_t *variables = json_array();
-    struct process *process = step->tasks[0]->main;
     for (size_t i = 0; i < COUNT(overrides); i++)
-        if (overrides[i].finding == finding && process_variable(process, overrides[i].variable))
+        if (overrides[i].finding == finding && any_task_sets(step, overrides[i].variable))
             json_array_append_new(variables, json_string(overrides[i].variable));
     json_object_set_new(description, "unset", variables);
+}
+
+/* With no launcher to number them, each task would be planned as the only one. */
+static void advise_numbering(const struct step *step, json_t *description)
+{
+    if (step->tasks[0]->leader->kind || step->task_count < 2)
+        return;
+    const char *advice = text_at(description, "advice");
+    set_text(description, "advice",
+             format_text("%s%sstart each with 'bind-policy exec -n %zu -r any'", advice,
+                         *advice ? "; " : "", step->task_count));
 }
 
 void add_cure(struct audit *audit, const struct step *step, enum finding finding,
@@ -231,4 +256,5 @@ void add_cure(struct audit *audit, const struct step *step, enum finding finding
     default:
         cure_cpus(audit, step, description);
     }
+    advise_numbering(step, description);
 }

@@ -2,6 +2,7 @@
 #include "audit.h"
 
 #include "allocate.h"
+#include "arguments.h"
 #include "table.h"
 #include "values.h"
 
@@ -51,14 +52,24 @@ unsigned task_asked_threads(const struct task *task)
     return asked > INT32_MAX ? INT32_MAX : (unsigned)asked;
 }
 
-/* A runtime that pins threads narrows the first one's mask long before it starts the others. */
-static void judge_asked_threads(struct task *task)
+/* A runtime that pins threads confines the first one to a core long before it starts the others,
+ * and helper threads inherit that. Until then the task's real mask cannot be seen. */
+static bool hides_mask(const struct machine *machine, const struct task *task)
+{
+    static const char *const pinning[] = {"OMP_PLACES", "OMP_PROC_BIND", "GOMP_CPU_AFFINITY",
+                                          "KMP_AFFINITY"};
+    bool pins = false;
+    for (size_t i = 0; i < COUNT(pinning); i++)
+        pins |= process_variable(task->main, pinning[i]) != NULL;
+    return pins && task->busy <= 1 && task_asked_threads(task) > 1 &&
+           machine_count_cores(machine, task->work_cpus) == 1;
+}
+
+static void judge_asked_threads(const struct machine *machine, struct task *task)
 {
     unsigned asked = task_asked_threads(task);
     unsigned cpus = (unsigned)hwloc_bitmap_weight(task->cpus);
-    bool pins =
-        process_variable(task->main, "OMP_PLACES") || process_variable(task->main, "OMP_PROC_BIND");
-    if (asked > cpus && (!pins || task->threads >= asked))
+    if (asked > cpus && !hides_mask(machine, task))
         blame(task, FINDING_THREADS_EXCEED_CPUS, "has OMP_NUM_THREADS=%u and %u CPU%s", asked, cpus,
               plural(cpus));
 }
@@ -102,6 +113,8 @@ static void judge_devices(const struct audit *audit, struct task *task, enum dev
 static void remove_cores_of(const struct machine *machine, const struct task *task,
                             hwloc_bitmap_t idle)
 {
+    if (hides_mask(machine, task))
+        hwloc_bitmap_andnot(idle, idle, task->step->cpus);
     const char *spare = process_variable(task->main, "LIBBIND_SPARE_CPUS");
     hwloc_bitmap_t cpus = new_set();
     if (spare)
@@ -211,7 +224,7 @@ void judge(struct audit *audit)
             judge_devices(audit, task, DEVICE_GPU);
             judge_devices(audit, task, DEVICE_ADAPTER);
             if (task->busy) {
-                judge_asked_threads(task);
+                judge_asked_threads(audit->machine, task);
                 judge_memory(audit->machine, task);
             }
         }

@@ -8,6 +8,8 @@
 
 #include <ctype.h>
 #include <envz.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -162,15 +164,26 @@ static bool is_chosen(struct process *process, const struct choice *choice)
     return process != NULL;
 }
 
+/* top -H and audit --threads print the IDs of threads, which stand for their process. */
+static struct process *find_named(const struct audit *audit, pid_t id)
+{
+    size_t length;
+    char *status = process_file(id, "status", &length);
+    pid_t pid = (pid_t)strtol(status_field(status, "Tgid"), NULL, 10);
+    free(status);
+    return find_process(audit, pid);
+}
+
 int processes_choose(struct audit *audit, const struct choice *choice)
 {
     list_processes(audit);
     for (size_t i = 0; i < choice->pid_count; i++) {
-        struct process *process = find_process(audit, choice->pids[i]);
-        if (process && !is_ours(process))
+        struct process *process = find_named(audit, choice->pids[i]);
+        /* Under hidepid=, /proc does not list other users' processes. */
+        if (process ? !is_ours(process) : kill(choice->pids[i], 0) != 0 && errno == EPERM)
             return report(STATUS_INVALID,
                           "process %d is another user's; audit it as that user or as root",
-                          process->pid);
+                          choice->pids[i]);
         if (process)
             process->named = true;
     }

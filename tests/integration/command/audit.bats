@@ -10,6 +10,12 @@ load audit
 teardown() {
     # shellcheck disable=SC2046,SC2154 # a PID on each line; setup sets `started`
     kill "${started[@]}" $(< ready) 2> /dev/null || true
+    rm -rf "/dev/shm/bind-policy-$EUID-audit-$$"*
+}
+
+# Keeps the launches of other tests out of `exec`'s plans.
+use_own_ledger() {
+    export TMPDIR=$PWD SLURMD_NODENAME=audit-$$
 }
 
 @test "busy threads are counted and idle ones are not, though they share a CPU" {
@@ -75,7 +81,8 @@ teardown() {
 }
 
 @test "a core that no thread can use is idle, unless the policy keeps it spare" {
-    export HWLOC_SYNTHETIC="core:2 pu:1(indexes=$A,$B)" HWLOC_THISSYSTEM=1 TMPDIR=$PWD
+    export HWLOC_SYNTHETIC="core:2 pu:1(indexes=$A,$B)" HWLOC_THISSYSTEM=1
+    use_own_ledger
     start 1 env PMI_RANK=0 OMP_NUM_THREADS=1 taskset -c "$A" "$WORK" ready
     audit $!
     assert_json '.findings[].name' '["cores-idle"]'
@@ -85,6 +92,57 @@ teardown() {
     audit $!
     assert_success
     assert_json '.cpus, .tasks[].cpus' "[\"$BOTH\",\"$A\"]"
+}
+
+@test "the cure for idle cores names a variable that pins any of the tasks, and works without it" {
+    export HWLOC_SYNTHETIC="core:2 pu:1(indexes=$A,$B)" HWLOC_THISSYSTEM=1 OMP_NUM_THREADS=1
+    use_own_ledger
+    start 1 env PMI_RANK=0 taskset -c "$A" "$WORK" ready
+    start 2 env PMI_RANK=1 GOMP_CPU_AFFINITY="$A" "$WORK" ready
+    audit "${started[@]}"
+    assert_json '.findings[] | select(.name == "cores-idle") | .policy, .unset' '["auto",["GOMP_CPU_AFFINITY"]]'
+    kill "${started[@]}"
+    wait "${started[@]}" || true
+    start 3 env PMI_RANK=0 bind-policy exec -n 2 -r 0 auto -- "$WORK" ready
+    start 4 env PMI_RANK=1 bind-policy exec -n 2 -r 1 auto -- "$WORK" ready
+    audit "${started[@]:2}"
+    assert_success
+}
+
+@test "a task with pinned threads is sound while only its first thread and helpers have started" {
+    export HWLOC_SYNTHETIC="core:2 pu:1(indexes=$A,$B)" HWLOC_THISSYSTEM=1
+    for pinning in OMP_PLACES=threads "GOMP_CPU_AFFINITY=$A,$B"; do
+        start $((${#started[@]} + 1)) env PMI_RANK=0 OMP_NUM_THREADS=2 OMP_THREAD_LIMIT=1 "$pinning" \
+            "$WORK" -h 2 ready
+        audit $!
+        assert_json '.tasks[].cpus, .findings' "[\"$A\",[]]"
+        kill $!
+        wait $! || true
+    done
+}
+
+@test "processes with no launcher are told to number themselves, which cures them" {
+    export HWLOC_SYNTHETIC="pack:2 [numa] core:1 pu:1(indexes=$A,$B)" HWLOC_THISSYSTEM=1
+    use_own_ledger
+    export OMP_NUM_THREADS=1
+    for tasks in 1 2; do
+        start $tasks bind-policy exec auto -- "$WORK" ready
+    done
+    audit "${started[@]}"
+    assert_json '.findings[] | .name, .advice' "[\"unbound\",\"start each with 'bind-policy exec -n 2 -r any'\"]"
+    for tasks in 3 4; do
+        start $tasks bind-policy exec -n 2 -r any auto -- "$WORK" ready
+    done
+    audit "${started[@]:2}"
+    assert_success
+}
+
+@test "a thread's ID stands for its process" {
+    start 1 env OMP_NUM_THREADS=2 taskset -c "$A" "$WORK" ready
+    audit --threads $!
+    audit "$(jq '.nodes[].steps[].tasks[].each_thread[1].id' <<< "$output")"
+    assert_status 1
+    assert_json '.tasks[].pid' "[$!]"
 }
 
 @test "tasks that each span two domains are unbound, and crowd them with too many threads" {
@@ -162,6 +220,11 @@ teardown() {
     run setpriv --reuid=nobody /proc/self/fd/5 audit $! 5< "$BIND_POLICY"
     assert_status 2
     assert_contains "process $! is another user's"
+
+    run unshare --mount --pid --fork sh -c 'mount -t proc -o hidepid=2 proc /proc &&
+        setpriv --reuid=nobody --regid=nogroup --clear-groups /proc/self/fd/5 audit 1; exit' 5< "$BIND_POLICY"
+    assert_status 2
+    assert_contains "process 1 is another user's"
 }
 
 @test "a wrong call names its cause" {
