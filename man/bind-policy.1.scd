@@ -204,7 +204,8 @@ a backslash or a byte that is not printable ASCII appears as \\xNN.
 
 Looks at running tasks from outside, however they were launched, and changes
 nothing. Run it as their user or as root. It takes the given processes with
-their descendants or, with no _PID_ or job, all of the caller's on this node.
+their descendants or, with no _PID_ or job, all of the caller's on this node;
+root sees every user's. A thread's ID stands for its process.
 
 For each task it prints the busy threads, the mask, the CPUs that they last ran
 on, the private memory on each NUMA node, and the GPUs and adapters that it has
@@ -251,7 +252,7 @@ it. A step counts once, whatever its nodes.
 
 *-j*, *--job* _ID_
 	Explain one job, or one step as in 12.0: each task's mask as Slurm gave it, as
-	it ran, and as *auto* would give it.
+	it ran, and as *auto* or, under *log-only*, its policy would give it.
 
 *-a*, *--all*
 	List every step and row, not the first ten.

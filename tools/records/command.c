@@ -53,7 +53,9 @@ static int explain_job(const struct arguments *arguments)
     if (status == STATUS_OK)
         status = read_all(&reader, arguments);
     if (status == STATUS_OK && json_object_size(history.folded) == 0)
-        status = report(STATUS_UNMET, "no record is of job %s, among %zu; each node keeps its own",
+        status = report(STATUS_UNMET,
+                        "no record is of job %s, among %zu; each node keeps its own, and a batch "
+                        "script leaves none",
                         arguments->values[JOB], reader.records);
     if (status == STATUS_OK) {
         reader_print(&reader, json);

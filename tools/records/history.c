@@ -83,6 +83,13 @@ static void add_masks_row(struct table *table, json_int_t first, json_int_t coun
         free(cells[column]);
 }
 
+/* Under log-only, "would" is what the step's own policy would give, unless that is `safe`. */
+static bool predicts_auto(const json_t *record)
+{
+    return !json_is_false(json_object_get(record, "applied")) ||
+           strncmp(text_at(record, "policy"), "safe", strlen("safe")) == 0;
+}
+
 static void print_masks(const json_t *record)
 {
     struct walk walks[COLUMNS] = {
@@ -95,7 +102,8 @@ static void print_masks(const json_t *record)
     json_int_t task = 0;
     for (json_int_t count; (count = walk_on(walks, masks)) > 0; task += count) {
         if (task == 0)
-            table_add(&table, "TASKS\tSLURM GAVE\tIT GOT\tAUTO WOULD GIVE");
+            table_add(&table, "TASKS\tSLURM GAVE\tIT GOT\t%s WOULD GIVE",
+                      predicts_auto(record) ? "AUTO" : "THE POLICY");
         add_masks_row(&table, task, count, masks);
     }
     table_print(&table, "  ");
@@ -142,12 +150,15 @@ static void print_record(const json_t *record)
     print_findings("", findings_of(record));
     if (!json_is_object(would))
         return;
+    const char *policy = predicts_auto(record) ? "auto" : "the policy";
     if (number_at(would, "threads"))
-        printf("  auto would set OMP_NUM_THREADS=%lld\n", number_at(would, "threads"));
+        printf("  %s would set OMP_NUM_THREADS=%lld\n", policy, number_at(would, "threads"));
     for (enum finding finding = 0; finding < FINDING_COUNT; finding++)
         if ((findings_of(record) & ~findings_of(would)) >> finding & 1)
-            printf("  auto would cure %s\n", finding_name(finding));
-    print_findings("auto would bring ", findings_of(would) & ~findings_of(record));
+            printf("  %s would cure %s\n", policy, finding_name(finding));
+    char *lead = format_text("%s would bring ", policy);
+    print_findings(lead, findings_of(would) & ~findings_of(record));
+    free(lead);
 }
 
 /* The subtraction puts the named steps, with which a job starts, before step 0. */

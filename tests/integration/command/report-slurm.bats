@@ -72,4 +72,6 @@ report_json() {
     assert_contains "1 ran with a policy that could not be met: $job.2"
     run bind-policy report --job "$job.2" records
     assert_contains 'the policy could not be met: threads=8000'
+    run bind-policy report --job "$job.1" records
+    assert_contains 'THE POLICY WOULD GIVE'
 }

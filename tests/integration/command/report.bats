@@ -133,6 +133,14 @@ gmx                 3 of 4  0             mask-shrank"
     assert_contains 'no record is of job 99, among 9'
 }
 
+@test "--job names auto only where the prediction is auto's" {
+    record 1 '.applied = false | ., (.step = 1 | .policy = "auto,threads=8")' > records
+    run bind-policy report --job 1.0 records
+    assert_count 3 'AUTO WOULD GIVE|auto would (cure|bring)'
+    run bind-policy report --job 1.1 records
+    assert_count 3 'THE POLICY WOULD GIVE|the policy would (cure|bring)'
+}
+
 @test "folded masks are lined up, and those left out are pointed out" {
     record 1 '.tasks = 100 | .before = [[100, "0-15"]] | .after = .before |
         .would.after = [[50, "0-7"], [30, "8-15"]]' > records

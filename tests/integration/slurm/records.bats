@@ -69,6 +69,13 @@ logged_records() {
     grep -q 'cannot write a record.*No space' "$CLUSTER_DIR"/slurmd-n?.log
 }
 
+@test "nor does a limit on the job's files that the records have outgrown" {
+    printf '%4000s\n' '' > "$RECORDS"
+    launch sh -c 'ulimit -f 1; srun -n1 sh -c "ulimit -f"'
+    assert_fields 1 1
+    assert_equal "$(jq -r .program "$RECORDS")" sh
+}
+
 @test "nor does a pipe, a directory or a path that leads nowhere" {
     local path
     mkfifo "$RECORDS"
