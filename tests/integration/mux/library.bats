@@ -113,5 +113,5 @@ contexts_taken() {
     (($(hwloc-calc --number-of core all) > 1)) || skip "it needs two cores"
     run "$SOURCE_DIR/tests/bench/mux" 2 1
     assert_success
-    assert_count 8 'direct .* mux .* ratio [0-9.]+$'
+    assert_count 10 'direct .* mux .* ratio [0-9.]+$'
 }
