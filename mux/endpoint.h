@@ -12,6 +12,7 @@ struct endpoint {
     bool selective; /* only transfers with FI_COMPLETION report success */
     bool enabled;
     LIST_HEAD(, transfer) transfers;
+    struct flow_user flows;
 };
 
 int endpoint_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **result,

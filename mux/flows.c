@@ -1,61 +1,94 @@
 #include "flows.h"
 
+#include "endpoint.h"
 #include "peer.h"
 #include "transfer.h"
 
-static bool can_use_flows(const struct transfer *transfer)
+#include <sys/param.h>
+
+enum {
+    CONTEXT_FLOWS = 32,
+    PAGE_BYTES = 4096
+};
+
+static size_t count_wanted(const struct transfer *transfer)
 {
-    return (transfer->flags & FI_READ) && !transfer->peer->local &&
-           transfer->remote.len > transfer->peer->unit->psm.packet_size;
+    const struct psm *psm = &transfer->peer->unit->psm;
+    size_t length = transfer->remote.len;
+
+    if (!(transfer->flags & FI_READ) || transfer->peer->local || length <= psm->flow_threshold)
+        return 0;
+    /* The first flow starts at the buffer's page. */
+    return howmany(length + PAGE_BYTES - 1, psm->flow_bytes);
+}
+
+static bool could_starve_a_stream(const struct flows *flows)
+{
+    const struct flow_user *user;
+
+    LIST_FOREACH(user, &flows->users, link)
+    if (flows->wanted - user->wanted >= CONTEXT_FLOWS)
+        return true;
+    return false;
 }
 
 /* libpsm2 looks at this threshold when a writer's answer meets its receive. */
-static void suspend(struct unit *unit, psm2_mq_t queue)
+static void set_threshold(struct unit *unit)
 {
     static const uint32_t never = UINT32_MAX;
     struct flows *flows = &unit->flows;
+    bool suspend = could_starve_a_stream(flows);
 
-    if (flows->suspended || !queue)
+    if (suspend == flows->suspended || !flows->queue)
         return;
-    unit->psm.psm2_mq_getopt(queue, PSM2_MQ_RNDV_HFI_SZ, &flows->usual_threshold);
-    unit->psm.psm2_mq_setopt(queue, PSM2_MQ_RNDV_HFI_SZ, &never);
-    flows->queue = queue;
-    flows->suspended = true;
+    if (suspend)
+        unit->psm.psm2_mq_getopt(flows->queue, PSM2_MQ_RNDV_HFI_SZ, &flows->usual_threshold);
+    unit->psm.psm2_mq_setopt(flows->queue, PSM2_MQ_RNDV_HFI_SZ,
+                             suspend ? &never : &flows->usual_threshold);
+    flows->suspended = suspend;
 }
 
 void flows_admit(struct transfer *transfer)
 {
     struct unit *unit = transfer->peer->unit;
-    const struct transfer *other = LIST_FIRST(&unit->flows.reads);
+    struct flow_user *user = &transfer->endpoint->flows;
 
-    if (!can_use_flows(transfer))
+    transfer->flows = count_wanted(transfer);
+    if (transfer->flows == 0)
         return;
-    if (other && other->endpoint != transfer->endpoint)
-        suspend(unit, other->receive.mq);
-    LIST_INSERT_HEAD(&unit->flows.reads, transfer, flows_link);
-    transfer->may_hold_flows = true;
+    if (user->wanted == 0)
+        LIST_INSERT_HEAD(&unit->flows.users, user, link);
+    user->wanted += transfer->flows;
+    unit->flows.wanted += transfer->flows;
+    set_threshold(unit);
+}
+
+void flows_disown(struct transfer *transfer)
+{
+    if (transfer->flows == 0 || !transfer->endpoint)
+        return;
+
+    struct flow_user *user = &transfer->endpoint->flows;
+
+    user->wanted -= transfer->flows;
+    if (user->wanted == 0)
+        LIST_REMOVE(user, link);
 }
 
 void flows_release(struct transfer *transfer)
 {
-    if (!transfer->may_hold_flows)
-        return;
-
     struct unit *unit = transfer->peer->unit;
-    struct flows *flows = &unit->flows;
 
-    transfer->may_hold_flows = false;
-    LIST_REMOVE(transfer, flows_link);
-    if (flows->suspended && !flows->lost && LIST_EMPTY(&flows->reads)) {
-        unit->psm.psm2_mq_setopt(flows->queue, PSM2_MQ_RNDV_HFI_SZ, &flows->usual_threshold);
-        flows->suspended = false;
-    }
+    if (transfer->flows == 0)
+        return;
+    flows_disown(transfer);
+    unit->flows.wanted -= transfer->flows;
+    transfer->flows = 0;
+    set_threshold(unit);
 }
 
 void flows_write_off(struct transfer *transfer)
 {
-    if (!transfer->may_hold_flows)
-        return;
-    suspend(transfer->peer->unit, transfer->receive.mq);
-    transfer->peer->unit->flows.lost = true;
+    transfer->peer->unit->flows.wanted += transfer->flows;
+    flows_release(transfer);
 }

@@ -6,12 +6,15 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The libraries' own defaults. */
 enum {
     CONNECT_SECONDS = 5,
     SEND_BUFFERS = 1024,
     SEND_DESCRIPTORS = 4096,
+    FLOW_THRESHOLD = 64000,
+    FLOW_BYTES = 131072,
 };
 
 /* Left in the pool for the requests with which the provider answers long writes. */
@@ -119,6 +122,9 @@ int psm_attach(struct psm *psm, const void *provider, psm2_epid_t epid)
     if (!matches || psm->psm2_am_get_parameters(psm->ep, &limits, sizeof(limits), &size) != PSM2_OK)
         return -FI_ENODEV;
     psm->packet_size = limits.max_reply_short;
+    psm->flow_threshold = setting("PSM2_MQ_RNDV_HFI_THRESH", FLOW_THRESHOLD);
+    /* Larger flows would run out of TIDs first. */
+    psm->flow_bytes = MIN(setting("PSM2_MQ_RNDV_HFI_WINDOW", FLOW_BYTES), FLOW_BYTES);
     psm->request_pool = count_request_pool();
     psm->idle_handler = limits.max_handlers - 1;
     psm->has_rails = setting("PSM2_MULTIRAIL", 0) > 0;

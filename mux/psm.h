@@ -59,6 +59,8 @@ extern _Thread_local struct psm_receive *psm_next_receive
 struct psm {
     psm2_ep_t ep;
     size_t packet_size;          /* the longest read that needs no receive */
+    size_t flow_threshold;       /* the longest that needs no TID flow */
+    size_t flow_bytes;           /* what one flow carries */
     unsigned request_pool;       /* for all peers on other nodes */
     psm2_handler_t idle_handler; /* one that no program registers */
     bool has_rails;

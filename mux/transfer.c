@@ -95,6 +95,7 @@ static void leave_peer(struct transfer *transfer)
 
 static void leave_endpoint(struct transfer *transfer)
 {
+    flows_disown(transfer);
     LIST_REMOVE(transfer, endpoint_link);
     transfer->endpoint->cq->awaited--;
     transfer->endpoint = NULL;
@@ -185,6 +186,8 @@ static ssize_t hand_over(struct unit *unit, struct transfer *transfer)
     ssize_t result = fi_read(unit->ep, local.iov_base, local.iov_len, NULL, address, remote->addr,
                              remote->key, transfer);
     psm_next_receive = NULL;
+    if (transfer->receive.mq)
+        unit->flows.queue = transfer->receive.mq;
     return result;
 }
 

@@ -15,8 +15,7 @@ struct transfer {
     struct endpoint *endpoint; /* NULL once that has closed */
     struct peer *peer;
     bool issued;
-    bool may_hold_flows;
-    LIST_ENTRY(transfer) flows_link;
+    size_t flows; /* the most that it can hold; see flows.h */
 
     uint64_t flags; /* FI_READ or FI_WRITE, FI_REMOTE_CQ_DATA, FI_COMPLETION */
     struct fi_rma_iov remote;

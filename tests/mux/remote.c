@@ -13,6 +13,7 @@ enum {
     PAST_LINGERING_US = 600000
 };
 
+/* Long reads that want more TID flows than a context has. */
 enum {
     HALFWAY_READS = 20
 };
@@ -48,6 +49,12 @@ static void post_many(const struct reader *reader, int count, size_t length)
 {
     while (count-- > 0)
         reader_post(reader, sink, length, 0);
+}
+
+static void await_many(const struct reader *reader, int count)
+{
+    while (count-- > 0)
+        assert_int_equal(stream_wait(&reader->stream).error, 0);
 }
 
 static struct writer replace(const struct writer *writer, enum writer_kind kind)
@@ -93,18 +100,16 @@ static void stalled_writers_hold_up_no_other_stream(void **state)
     assert_others_unharmed();
     for (int i = 0; i < WRITERS; i++) {
         writer_thaw(&writers[i]);
-        for (int read = 0; read < READS; read++)
-            assert_int_equal(stream_wait(&readers[i].stream).error, 0);
+        await_many(&readers[i], READS);
         stream_close(&readers[i].stream);
         writer_stop(&writers[i]);
     }
 }
 
-/* Leaves it owing more than the context has TID flows. */
-static void stall_halfway(const struct writer *writer, const struct reader *reader)
+static void stall_halfway(const struct writer *writer, const struct reader *reader, int reads)
 {
     writer_command(writer, 's');
-    post_many(reader, HALFWAY_READS, LONG);
+    post_many(reader, reads, LONG);
     /* Packets keep their order, so after this the requests have arrived. */
     assert_int_equal(reader_fetch(&healthy, SHORT, 0), 0);
     writer_command(writer, 'p');
@@ -117,11 +122,10 @@ static void a_writer_that_stalls_halfway_through_long_reads_holds_up_no_other_st
     struct reader reader = connect_to(&writer);
 
     (void)state;
-    stall_halfway(&writer, &reader);
+    stall_halfway(&writer, &reader, HALFWAY_READS);
     assert_others_unharmed();
     writer_command(&writer, 'g');
-    for (int read = 0; read < HALFWAY_READS; read++)
-        assert_int_equal(stream_wait(&reader.stream).error, 0);
+    await_many(&reader, HALFWAY_READS);
     assert_true(holds_pattern(sink, LONG, writer.contact.seed, 0));
 
     uint64_t before = wire->tid;
@@ -131,14 +135,35 @@ static void a_writer_that_stalls_halfway_through_long_reads_holds_up_no_other_st
     writer_stop(&writer);
 }
 
+/* Each stream wants 30 of the 32. */
+static void flows_stay_in_use_while_stalled_writers_leave_some(void **state)
+{
+    enum {
+        READS = 10
+    };
+    struct writer writer = writer_start_on("n2", DIRECT);
+    struct reader reader = connect_to(&writer);
+    uint64_t before = wire->tid;
+
+    (void)state;
+    stall_halfway(&writer, &reader, READS);
+    post_many(&healthy, READS, LONG);
+    await_many(&healthy, READS);
+    assert_true(wire->tid - before >= READS * LONG / MAX_PAYLOAD_BYTES);
+    writer_command(&writer, 'g');
+    await_many(&reader, READS);
+    stream_close(&reader.stream);
+    writer_stop(&writer);
+}
+
 /* Its successor's arrival ends its reads, but libpsm2 never gets their TID flows back. */
-static void nor_does_one_that_dies_halfway(void **state)
+static void a_writer_that_dies_halfway_holds_up_no_other_stream(void **state)
 {
     struct writer writer = writer_start_on("n2", DIRECT);
     struct reader reader = connect_to(&writer);
 
     (void)state;
-    stall_halfway(&writer, &reader);
+    stall_halfway(&writer, &reader, HALFWAY_READS);
     writer = replace(&writer, MULTIPLEXED);
     read_and_close(&writer);
     stream_close(&reader.stream);
@@ -292,7 +317,8 @@ int run_remote(void)
         cmocka_unit_test(closing_with_a_long_read_pending_leaves_the_writer_alive),
         cmocka_unit_test(stalled_writers_hold_up_no_other_stream),
         cmocka_unit_test(a_writer_that_stalls_halfway_through_long_reads_holds_up_no_other_stream),
-        cmocka_unit_test(nor_does_one_that_dies_halfway),
+        cmocka_unit_test(flows_stay_in_use_while_stalled_writers_leave_some),
+        cmocka_unit_test(a_writer_that_dies_halfway_holds_up_no_other_stream),
         cmocka_unit_test(a_lost_request_is_sent_again_while_another_stream_closes),
         cmocka_unit_test(a_writer_that_missed_the_disconnection_can_be_read_again),
         cmocka_unit_test(a_direct_writers_successor_is_read_once_the_old_stream_has_closed),
@@ -322,8 +348,7 @@ static void reads_fail_while_stalled_writers_hold_every_request(void **state)
     assert_int_equal(reader_fetch(&healthy, SHORT, 0), ENOBUFS);
     for (int i = 0; i < POOL; i++) {
         writer_thaw(&writers[i]);
-        for (int read = 0; read < 10; read++)
-            assert_int_equal(stream_wait(&readers[i].stream).error, 0);
+        await_many(&readers[i], 10);
         stream_close(&readers[i].stream);
         writer_stop(&writers[i]);
     }
