@@ -161,17 +161,33 @@ static int count_tasks(flux_shell_t *shell, int shell_rank)
     return tasks;
 }
 
-/* One core for each task is the default, and no size. Under --tasks-per-node and the like, a slot
- * is not a task. */
+/* Returns the cores of a slot in a tree of requested resources, or 0. */
+static json_int_t count_cores(json_t *resources)
+{
+    json_int_t cores = 0;
+
+    for (size_t i = 0; !cores && i < json_array_size(resources); i++) {
+        json_t *resource = json_array_get(resources, i);
+        const char *type = json_string_value(json_object_get(resource, "type"));
+
+        cores = type && strcmp(type, "core") == 0
+                    ? json_integer_value(json_object_get(resource, "count"))
+                    : count_cores(json_object_get(resource, "with"));
+    }
+    return cores;
+}
+
+/* From the request, since the shell's cores_per_slot grows to fill a whole node. One core is the
+ * default, and no size. Under --tasks-per-node and the like, a slot is not a task. */
 static unsigned given_cores_per_task(flux_shell_t *shell)
 {
-    int tasks = 0;
-    int slots = 0;
-    int cores = 0;
+    json_t *resources = NULL;
 
-    flux_shell_jobspec_info_unpack(shell, "{s?i s?i s?i}", "ntasks", &tasks, "nslots", &slots,
-                                   "cores_per_slot", &cores);
-    return tasks == slots && cores > 1 ? (unsigned)cores : 0;
+    if (flux_shell_getopt(shell, "per-resource", NULL) == 1)
+        return 0;
+    flux_shell_info_unpack(shell, "{s:{s:o}}", "jobspec", "resources", &resources);
+    json_int_t cores = count_cores(resources);
+    return cores > 1 ? (unsigned)cores : 0;
 }
 
 static int describe_numbers(struct job *job, struct libbind_error **error)

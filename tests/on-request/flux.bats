@@ -48,6 +48,10 @@ instance() {
     instance 1 'flux run -n2 bind-policy show; flux run -n1 -c2 -o bind-policy=omp=pin bind-policy show'
     assert_count 3 ' mem=bind '
     assert_count 1 'OMP_NUM_THREADS=2 .*OMP_PLACES'
+    # A whole node is no size.
+    instance 1 'flux run -N1 -o bind-policy bind-policy show'
+    assert_count 1 '^host='
+    refute_contains OMP_NUM_THREADS
 }
 
 @test "a job stays on the cores that Flux gave it, in a nested instance too" {

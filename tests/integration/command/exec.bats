@@ -250,6 +250,13 @@ gpu_lists() {
     refute_contains unset
 }
 
+@test "Slurm's list of UUIDs is the step's, and is divided" {
+    mapfile -t uuids < <(grep -oE 'GPU-[-0-9a-f]+' "$BUILD_DIR/tests/fixtures/small-gpu.xml")
+    run gpu_lists SLURM_{LOCALID,PROCID}'=RANK' SLURM_GTIDS=0,1 SLURM_STEP_GPUS=2,3 \
+        "CUDA_VISIBLE_DEVICES=${uuids[2]},${uuids[3]}"
+    assert_output "${uuids[2]} ${uuids[3]}"
+}
+
 @test "a task farm's launches keep apart, and a claim ends however its holder does" {
     (($(hwloc-calc --number-of core all) > 1)) || skip 'this machine has one core'
     bind-policy exec threads=1 -- sh -c '"$@" > first; exec sleep 600' sh "${MASK[@]}" 3>&- &

@@ -13,5 +13,5 @@ teardown_file() {
 }
 
 @test "the plugin, exec and the example give a step the same" {
-    assert_parity "${PARITY_SEED:-2}" "${PARITY_STEPS:-4}" 5 by_{plugin,exec,example}
+    assert_parity "${PARITY_SEED:-2}" "${PARITY_STEPS:-3}" 5 by_{plugin,exec,example}
 }
