@@ -9,7 +9,7 @@
 
 /* A CPU set or a rank file is how some schedulers keep jobs apart, and mpirun runs outside it. */
 #define FENCE_OPTIONS                                                                              \
-    "+(-)@(cpu-set|cpu-list|rankfile|rf)|*@(pe-list|PE-LIST)=*|@(rankfile|RANKFILE):*"
+    "+(-)@(cpu-set|cpu-list|rankfile)|*@(pe-list|PE-LIST)=*|@(rankfile|RANKFILE):*"
 #define FENCE_VARIABLES                                                                            \
     "OMPI_MCA_@(hwloc_base_cpu_@(set|list)|orte_rankfile|rmaps_rank_file_path)=*|"                 \
     "PRTE_MCA_hwloc_default_cpu_list=*"
