@@ -213,8 +213,9 @@ open. It ends with the *FINDINGS*, each with the policy that cures it. A thread
 is busy if it ran for longer than it slept, so helper threads do not count.
 
 *-j*, *--job* _ID_
-	A Slurm job as squeue prints it, such as 12 or 12_3, or one step as in 12.0 or
-	12.batch. It starts one more step with *srun --overlap*, which only the job's
+	A Slurm job as squeue prints it, such as 12, 12_3 or 12+1, or one step as in
+	12.0 or 12.batch. A heterogeneous job's first number takes in all its components.
+	It starts one more step with *srun --overlap*, which only the job's
 	owner may do, and shows nodes that are alike once. Each node needs
 	*bind-policy* at the same path.
 

@@ -59,7 +59,7 @@ struct request {
     const char *const *values;
     const char *sample;
     double seconds;
-    struct job_id job;
+    struct target job;
     pid_t *pids;
     struct choice choice;
     bool remote;
@@ -111,7 +111,7 @@ static int read_request(const struct arguments *arguments, struct request *reque
     if (values[JOB] && arguments->operand_count)
         return report(STATUS_INVALID, "give --job or PIDs, not both");
     if (values[JOB]) {
-        request->choice.job = &request->job;
+        request->choice.job = &request->job.id;
         request->remote = !values[HERE];
         return find_job(values[JOB], &request->job);
     }

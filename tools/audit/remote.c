@@ -29,6 +29,19 @@ struct child {
     FILE *output;
 };
 
+/* A job, or one component of a heterogeneous job. srun and the tasks' variables know a component by
+ * the first one's number. */
+struct part {
+    uint32_t job;
+    long group;
+    unsigned nodes;
+};
+
+struct parts {
+    struct part *parts;
+    size_t count;
+};
+
 struct answer {
     char *text;
     size_t length;
@@ -81,67 +94,96 @@ static void finish(struct child *child)
     waitpid(child->pid, NULL, 0);
 }
 
-/* Finds how many nodes the job has, if it runs and is ours. */
-static int count_nodes(const char *number, unsigned *nodes)
+/* Adds the part that a line of squeue's describes, if it was asked for. It must run and be ours. */
+static int add_part(const struct target *target, char *line, struct parts *parts)
 {
-    const char *command[] = {"squeue", "--noheader", "--format=%A %D %U %u %T",
+    char *rest;
+    struct part part = {.group = NO_GROUP};
+    uint32_t own = (uint32_t)strtoul(line, &rest, 10);
+    const char *name = strtok_r(NULL, " ", &rest);
+    part.job = own;
+    if (name && strchr(name, '+')) {
+        part.job = (uint32_t)strtoul(name, NULL, 10);
+        part.group = strtol(strchr(name, '+'), NULL, 10);
+    }
+    /* An array's number also lists its other jobs. */
+    if ((own != target->id.job && part.job != target->id.job) ||
+        (target->group != NO_GROUP && target->group != part.group))
+        return STATUS_OK;
+
+    part.nodes = (unsigned)strtoul(rest, &rest, 10);
+    bool ours = strtoul(rest, &rest, 10) == getuid();
+    const char *user = strtok_r(NULL, " \n", &rest);
+    const char *state = strtok_r(NULL, " \n", &rest);
+    if (!state || strcmp(state, "RUNNING") != 0)
+        return report(STATUS_INVALID, "job %s is %s, not running", target->text,
+                      state ? state : "unknown");
+    if (!ours)
+        return report(STATUS_INVALID,
+                      "job %s is %s's, and Slurm starts steps only for a job's owner; use "
+                      "'sudo -u %s', or --here as root on one of its nodes",
+                      target->text, user, user);
+    *APPEND(parts->parts, parts->count) = part;
+    return STATUS_OK;
+}
+
+static int find_parts(const struct target *target, struct parts *parts)
+{
+    char *number = format_text("%u", target->id.job);
+    const char *command[] = {"squeue", "--noheader", "--format=%A %i %D %U %u %T",
                              "--jobs", number,       NULL};
     struct child squeue = start(command);
-    if (!squeue.output)
-        return STATUS_INVALID;
-
-    /* An array's number also lists its other jobs. */
+    int status = squeue.output ? STATUS_OK : STATUS_INVALID;
     char *line = NULL;
     size_t size;
-    char *rest = NULL;
-    while (!rest && getline(&line, &size, squeue.output) > 0)
-        if (strtoul(line, &rest, 10) != strtoul(number, NULL, 10))
-            rest = NULL;
-    finish(&squeue);
-
-    int status = STATUS_OK;
-    if (rest) {
-        *nodes = (unsigned)strtoul(rest, &rest, 10);
-        bool ours = strtoul(rest, &rest, 10) == getuid();
-        const char *user = strtok_r(NULL, " \n", &rest);
-        const char *state = strtok_r(NULL, " \n", &rest);
-        if (!state || strcmp(state, "RUNNING") != 0)
-            status = report(STATUS_INVALID, "job %s is %s, not running", number,
-                            state ? state : "unknown");
-        else if (!ours)
-            status = report(STATUS_INVALID,
-                            "job %s is %s's, and Slurm starts steps only for a job's owner; use "
-                            "'sudo -u %s', or --here as root on one of its nodes",
-                            number, user, user);
-    } else {
+    while (squeue.output && getline(&line, &size, squeue.output) > 0)
+        if (status == STATUS_OK)
+            status = add_part(target, line, parts);
+    if (squeue.output)
+        finish(&squeue);
+    if (status == STATUS_OK && parts->count == 0)
         status = report(
             STATUS_INVALID,
             "job %s is not running; 'bind-policy report --job %s' explains one that has ended",
-            number, number);
-    }
+            target->text, number);
     free(line);
+    free(number);
     return status;
 }
 
-/* A part of an array or of a heterogeneous job, as 12_3 or 12+1, has a number of its own. */
-int find_job(const char *text, struct job_id *id)
+/* A job of an array, as 12_3, has a number of its own. The caller frees it. Returns NULL after a
+ * message. */
+static char *find_own_number(const char *name)
 {
-    if (fnmatch("+([0-9])[_+]+([0-9])?(.*)", text, FNM_EXTMATCH) != 0)
-        return job_id_read(text, id);
-    const char *step = strchrnul(text, '.');
-    char *part = need(strndup(text, (size_t)(step - text)));
-    const char *command[] = {"squeue", "--noheader", "--format=%A", "--jobs", part, NULL};
+    const char *command[] = {"squeue", "--noheader", "--format=%A", "--jobs", name, NULL};
     struct child squeue = start(command);
-    int status = STATUS_INVALID;
-    if (squeue.output) {
-        char number[sizeof "4294967295\n"];
-        bool found = fgets(number, sizeof number, squeue.output) != NULL;
-        finish(&squeue);
-        char *own = found ? format_text("%lu%s", strtoul(number, NULL, 10), step) : NULL;
-        status = own ? job_id_read(own, id) : report(STATUS_INVALID, "job %s is not running", part);
-        free(own);
-    }
-    free(part);
+    if (!squeue.output)
+        return NULL;
+    char line[sizeof "4294967295\n"];
+    bool found = fgets(line, sizeof line, squeue.output) != NULL;
+    finish(&squeue);
+    if (!found)
+        report(STATUS_INVALID, "job %s is not running", name);
+    return found ? format_text("%lu", strtoul(line, NULL, 10)) : NULL;
+}
+
+int find_job(const char *text, struct target *target)
+{
+    *target = (struct target){.text = text, .group = NO_GROUP};
+    if (fnmatch("+([0-9])[_+]+([0-9])?(.*)", text, FNM_EXTMATCH) != 0)
+        return job_id_read(text, &target->id);
+
+    const char *step = strchrnul(text, '.');
+    char *name = need(strndup(text, (size_t)(step - text)));
+    const char *plus = strchr(name, '+');
+    if (plus)
+        target->group = strtol(plus, NULL, 10);
+    char *number = plus ? need(strndup(name, (size_t)(plus - name))) : find_own_number(name);
+    char *id = number ? format_text("%s%s", number, step) : NULL;
+    int status = id ? job_id_read(id, &target->id) : STATUS_INVALID;
+    free(id);
+    free(number);
+    free(name);
     return status;
 }
 
@@ -166,6 +208,7 @@ static void read_answers(FILE *output, struct answer *answers, unsigned count)
 /* A site's task prolog may print before the audit does. */
 static int collect(struct child *srun, unsigned count, json_t *nodes)
 {
+    size_t before = json_array_size(nodes);
     struct answer *answers = allocate(count, sizeof *answers);
     read_answers(srun->output, answers, count);
     finish(srun);
@@ -177,12 +220,12 @@ static int collect(struct child *srun, unsigned count, json_t *nodes)
         free(answers[i].text);
     }
     free(answers);
-    if (json_array_size(nodes) == count)
+    if (json_array_size(nodes) - before == count)
         return STATUS_OK;
     return report(
         STATUS_INVALID,
         "%zu of the job's %u nodes answered; each needs bind-policy at the same path as here",
-        json_array_size(nodes), count);
+        json_array_size(nodes) - before, count);
 }
 
 static void add_words(const char ***command, size_t *length, const char *const *words, size_t most)
@@ -191,15 +234,17 @@ static void add_words(const char ***command, size_t *length, const char *const *
         *APPEND(*command, *length) = words[i];
 }
 
-static int run_audits(const struct job_id *job, const char *number, unsigned count,
-                      const char *const *options, json_t *nodes)
+static int run_audits(const struct job_id *job, const struct part *part, const char *const *options,
+                      json_t *nodes)
 {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return report(STATUS_INVALID, "cannot find this program's path: %s", strerror(errno));
-    char *id = job->has_step ? step_name(job->job, job->step) : format_text("%u", job->job);
-    char *size = format_text("%u", count);
-    const char *step[] = {"srun", "--jobid", number, "--nodes", size, "--ntasks", size};
+    char *number = format_text("%u", part->job);
+    char *id = job->has_step ? step_name(part->job, job->step) : format_text("%u", part->job);
+    char *size = format_text("%u", part->nodes);
+    char *group = part->group == NO_GROUP ? NULL : format_text("--het-group=%ld", part->group);
+    const char *step[] = {"srun", "--jobid", number, "--nodes", size, "--ntasks", size, group};
     const char *audit[] = {"/bin/sh", "-c",     IGNORE_FINDINGS, self, "audit",
                            "--json",  "--here", "--job",         id};
 
@@ -212,21 +257,22 @@ static int run_audits(const struct job_id *job, const char *number, unsigned cou
     *APPEND(command, length) = NULL;
 
     struct child srun = start(command);
-    int status = srun.output ? collect(&srun, count, nodes) : STATUS_INVALID;
+    int status = srun.output ? collect(&srun, part->nodes, nodes) : STATUS_INVALID;
     free(command);
+    free(group);
     free(size);
     free(id);
+    free(number);
     free(self);
     return status;
 }
 
-int audit_job(const struct job_id *job, const char *const *options, json_t *nodes)
+int audit_job(const struct target *target, const char *const *options, json_t *nodes)
 {
-    unsigned count = 0;
-    char *number = format_text("%u", job->job);
-    int status = count_nodes(number, &count);
-    if (status == STATUS_OK)
-        status = run_audits(job, number, count, options, nodes);
-    free(number);
+    struct parts parts = {0};
+    int status = find_parts(target, &parts);
+    for (size_t i = 0; status == STATUS_OK && i < parts.count; i++)
+        status = run_audits(&target->id, &parts.parts[i], options, nodes);
+    free(parts.parts);
     return status;
 }

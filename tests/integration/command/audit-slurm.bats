@@ -59,6 +59,21 @@ start_job() {
     assert_contains "job ${job}_5 is not running"
 }
 
+@test "a heterogeneous job is audited whole, or by component" {
+    local task=(sh -c 'echo $$ >> ready; exec sleep 600')
+    job=$(in_cluster sbatch --parsable --output=/dev/null --exclusive -N1 : --exclusive -N2 \
+        --wrap="srun ${task[*]@Q} : ${task[*]@Q}")
+    wait_until are_ready 3
+    for asked in "$job.0=0,1,2" "$job+0.0=0" "$job+1=1,2" "$((job + 1))=1,2"; do
+        run --separate-stderr in_cluster bind-policy audit --json --sample 0.1 --job "${asked%=*}"
+        assert_success
+        assert_json '.tasks[].task' "[${asked#*=}]"
+    done
+    run in_cluster bind-policy audit --job "$job+2"
+    assert_status 2
+    assert_contains "job $job+2 is not running"
+}
+
 @test "a job that is not running, or not the caller's, is refused with the way round" {
     start_job
     in_cluster sbatch --quiet --output=/dev/null --wrap=true
