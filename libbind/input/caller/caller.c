@@ -225,6 +225,9 @@ static int find_users_binding(struct caller *caller, struct libbind_error **erro
     const char *memory = caller_job_variable(caller, "SLURM_MEM_BIND_TYPE");
     struct text option = {0};
 
+    /* From 23.11, Slurm itself says "none" in the step that starts another launcher's daemons. */
+    if (memory && caller->started_by.launcher != &launchers[SLURM] && strcmp(memory, "none") == 0)
+        memory = NULL;
     step->keep_memory = (memory && *memory) || getenv("HYDRA_MEMBIND") || getenv("I_MPI_BIND_NUMA");
     if (caller->agent)
         caller_find_binding(caller, &option);

@@ -92,6 +92,14 @@ setup() {
     assert_count 1 ' mem=bind nodes=0'
 }
 
+@test "the --mem-bind=none of the step that a launcher runs in is not the user's" {
+    option=--external-launcher
+    (($(slurm_release) >= 2311)) || option=--mem-bind=none
+    run in_cluster salloc -Q -N1 srun -n1 "$option" \
+        sh -c 'LOCAL_RANK=0 RANK=3 LOCAL_WORLD_SIZE=1 bind-policy exec mem=bind -- bind-policy show; exit'
+    assert_count 1 ' mem=bind '
+}
+
 @test "the claim of the step that a launcher runs in is not another's" {
     in_cluster srun -w n1 -n1 --bind-policy=endpoints=40 sh -c \
         'bind-policy exec -n 2 -r 1 --name inner endpoints=20 -- true; exit'
