@@ -68,12 +68,12 @@ int fail_null(struct libbind_error **error, const char *function, const char *wh
 
 enum libbind_code libbind_error_code(const struct libbind_error *error)
 {
-    return error->code;
+    return error ? error->code : 0;
 }
 
 const char *libbind_error_message(const struct libbind_error *error)
 {
-    return error->message;
+    return error ? error->message : "";
 }
 
 void libbind_error_free(struct libbind_error *error)

@@ -114,7 +114,7 @@ int libbind_plan_apply(const struct libbind_plan *plan, unsigned task)
 {
     struct set found;
     struct libbind_binding binding;
-    int status = plan && task < plan->placement.task_count ? get_cpus(0, &found) : EINVAL;
+    int status = task < libbind_plan_tasks(plan) ? get_cpus(0, &found) : EINVAL;
 
     if (status)
         return status;
@@ -198,15 +198,15 @@ struct libbind_binding *libbind_plan_binding(const struct libbind_plan *plan, un
 
 int libbind_binding_chooses_cpus(const struct libbind_binding *binding)
 {
-    return binding->chooses;
+    return binding && binding->chooses;
 }
 
 const char *libbind_binding_variable(const struct libbind_binding *binding, unsigned index)
 {
-    const char *variable = binding->variables;
-
-    if (index >= binding->variable_count)
+    if (!binding || index >= binding->variable_count)
         return NULL;
+
+    const char *variable = binding->variables;
     while (index--)
         variable += strlen(variable) + 1;
     return variable;

@@ -17,12 +17,12 @@ int plan_check_task(const struct libbind_plan *plan, unsigned task, struct libbi
 
 unsigned libbind_plan_tasks(const struct libbind_plan *plan)
 {
-    return plan->placement.task_count;
+    return plan ? plan->placement.task_count : 0;
 }
 
 unsigned libbind_plan_threads(const struct libbind_plan *plan, unsigned task)
 {
-    return task < plan->placement.task_count ? plan->placement.tasks[task].threads : 0;
+    return task < libbind_plan_tasks(plan) ? plan->placement.tasks[task].threads : 0;
 }
 
 void plan_task_set(const struct libbind_plan *plan, unsigned task, enum libbind_task_field field,
@@ -84,7 +84,7 @@ char *libbind_plan_task(const struct libbind_plan *plan, unsigned task,
 const char *libbind_plan_note(const struct libbind_plan *plan, unsigned index,
                               enum libbind_note *kind)
 {
-    if (index >= plan->notes.count)
+    if (!plan || index >= plan->notes.count)
         return NULL;
     if (kind)
         *kind = plan->notes.list[index].kind;
@@ -94,7 +94,7 @@ const char *libbind_plan_note(const struct libbind_plan *plan, unsigned index,
 const char *libbind_plan_note_id(const struct libbind_plan *plan, unsigned index,
                                  enum libbind_scope *scope)
 {
-    if (index >= plan->notes.count)
+    if (!plan || index >= plan->notes.count)
         return NULL;
     if (scope)
         *scope = plan->notes.list[index].scope;

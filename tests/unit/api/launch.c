@@ -211,6 +211,21 @@ TEST(null_is_refused_where_it_has_no_default)
     assert_int_equal(libbind_binding_apply(NULL), EINVAL);
 }
 
+/* As where a launch has no plan, or no error. */
+TEST(a_null_object_is_empty)
+{
+    assert_int_equal(libbind_error_code(NULL), 0);
+    assert_string_equal(libbind_error_message(NULL), "");
+    assert_int_equal(libbind_node_count(NULL, LIBBIND_PART_CPU), 0);
+    assert_int_equal(libbind_plan_tasks(NULL), 0);
+    assert_int_equal(libbind_plan_threads(NULL, 0), 0);
+    assert_null(libbind_plan_note(NULL, 0, NULL));
+    assert_null(libbind_plan_note_id(NULL, 0, NULL));
+    assert_false(libbind_binding_chooses_cpus(NULL));
+    assert_null(libbind_binding_variable(NULL, 0));
+    assert_null(libbind_claims_holder(NULL, 0, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +236,7 @@ int main(void)
         cmocka_unit_test(a_copy_of_a_binding_has_the_plans_variables_and_a_mask_is_numeric),
         cmocka_unit_test(a_plan_binds_another_process),
         cmocka_unit_test(null_is_refused_where_it_has_no_default),
+        cmocka_unit_test(a_null_object_is_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
