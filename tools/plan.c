@@ -60,7 +60,7 @@ static int describe_step(const char *const *values, struct libbind_step **result
                           : libbind_step_inherit(step, &error)) ||
         libbind_step_set_number(step, LIBBIND_STEP_CPUS_PER_TASK, size, &error) ||
         (values[CPUS] && libbind_step_set_text(step, LIBBIND_STEP_CPUS, values[CPUS], &error)) ||
-        (values[GPUS] && libbind_step_set_text(step, LIBBIND_STEP_GPUS, values[GPUS], &error)))
+        libbind_step_set_text(step, LIBBIND_STEP_GPUS, values[GPUS], &error))
         return report_error(error);
     return STATUS_OK;
 }

@@ -3,13 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-__attribute__((format(printf, 3, 0))) static void append(struct notes *notes, struct note note,
-                                                         const char *format, va_list arguments)
+void note_add(struct notes *notes, enum libbind_note kind, enum libbind_scope scope, const char *id,
+              const char *format, ...)
 {
     struct text text = {0};
+    va_list arguments;
 
+    va_start(arguments, format);
     text_vadd(&text, format, arguments);
-    note.text = text_finish(&text, NULL);
+    va_end(arguments);
+
+    struct note note = {kind, scope, id, text_finish(&text, NULL)};
     struct note *list = note.text ? reallocarray(notes->list, notes->count + 1, sizeof note) : NULL;
     if (!list) {
         free(note.text);
@@ -19,36 +23,6 @@ __attribute__((format(printf, 3, 0))) static void append(struct notes *notes, st
     make_printable(note.text);
     notes->list = list;
     notes->list[notes->count++] = note;
-}
-
-void note_reason(struct notes *notes, const char *id, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    append(notes, (struct note){LIBBIND_NOTE_REASON, LIBBIND_SCOPE_STEP, id, NULL}, format,
-           arguments);
-    va_end(arguments);
-}
-
-void note_warning(struct notes *notes, const char *id, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    append(notes, (struct note){LIBBIND_NOTE_WARNING, LIBBIND_SCOPE_STEP, id, NULL}, format,
-           arguments);
-    va_end(arguments);
-}
-
-void note_add(struct notes *notes, enum libbind_note kind, enum libbind_scope scope, const char *id,
-              const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    append(notes, (struct note){kind, scope, id, NULL}, format, arguments);
-    va_end(arguments);
 }
 
 bool notes_have(const struct notes *notes, const char *id)

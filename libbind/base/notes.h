@@ -17,19 +17,15 @@ struct notes {
     bool failed; /* an allocation did, here or while a note was being written */
 };
 
-/* Each adds a sentence with no capital and no full stop. `id` is a constant that names its subject.
- */
-
-/* Why a choice fell as it did. */
-void note_reason(struct notes *notes, const char *id, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
-/* A warning that the step's other nodes would give too. */
-void note_warning(struct notes *notes, const char *id, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
+/* Adds a sentence with no capital and no full stop. `id` is a constant that names its subject. */
 void note_add(struct notes *notes, enum libbind_note kind, enum libbind_scope scope, const char *id,
               const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* Why a choice fell as it did, and a warning, which the step's other nodes would give too. */
+#define note_reason(notes, ...)                                                                    \
+    note_add(notes, LIBBIND_NOTE_REASON, LIBBIND_SCOPE_STEP, __VA_ARGS__)
+#define note_warning(notes, ...)                                                                   \
+    note_add(notes, LIBBIND_NOTE_WARNING, LIBBIND_SCOPE_STEP, __VA_ARGS__)
 
 bool notes_have(const struct notes *notes, const char *id);
 

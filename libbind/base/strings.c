@@ -36,6 +36,11 @@ size_t strings_count(char *const *strings)
     return count;
 }
 
+const char *after_start(const char *text, const char *start)
+{
+    return text && start && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+}
+
 bool list_has(const char *list, const char *separators, const char *item, size_t length)
 {
     while (*list) {

@@ -90,6 +90,12 @@ void text_clear(struct text *text)
     *text = (struct text){0};
 }
 
+void text_drop(struct text *text, bool *failed)
+{
+    *failed |= text->failed;
+    text_clear(text);
+}
+
 /* Returns the length of the UTF-8 character at `at` and stores its code, or returns 0. mbrtowc()
  * would depend on the locale of whatever program the library is in. */
 static size_t decode(const char *string, unsigned *code)

@@ -33,6 +33,9 @@ char *text_finish(struct text *text, struct libbind_error **error);
 /* Frees the string and leaves the text empty. */
 void text_clear(struct text *text);
 
+/* Likewise for a text that went into something else, whose `failed` it sets if it failed itself. */
+void text_drop(struct text *text, bool *failed);
+
 /* Replaces control characters and bytes that are not UTF-8 with '?'. */
 void make_printable(char *string);
 

@@ -16,20 +16,14 @@ void claim_clear(struct claim *claim)
     *claim = (struct claim){0};
 }
 
-/* Returns what follows `start` in `text`, or NULL. */
-static const char *after(const char *text, const char *start)
-{
-    return text && start && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
-}
-
 /* The plugin names a step JOB.STEP, with +PORT for a heterogeneous component. */
 bool claim_encloses(const struct claim *claim, const struct libbind_step *step)
 {
     if (step->name && strcmp(claim->name, step->name) == 0)
         return true;
 
-    const char *rest = after(after(claim->name, step_variable(step, "SLURM_JOB_ID")), ".");
-    rest = rest ? after(rest, step_variable(step, "SLURM_STEP_ID")) : NULL;
+    const char *rest = after_start(claim->name, step_variable(step, "SLURM_JOB_ID"));
+    rest = after_start(after_start(rest, "."), step_variable(step, "SLURM_STEP_ID"));
     return rest && (*rest == '\0' || *rest == '+');
 }
 
@@ -74,7 +68,7 @@ static int compare_promises(const void *left, const void *right)
         {a->holding.ways, b->holding.ways}, {a->claim->pooled, b->claim->pooled},
     };
 
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i][0] != fields[i][1])
             return fields[i][0] < fields[i][1] ? -1 : 1;
     return 0;
@@ -86,8 +80,7 @@ static bool absorb(struct promise *promise, const struct promise *next)
         return false;
     promise->joint = true;
     promise->holding.slots += next->holding.slots;
-    if (next->holding.outside > promise->holding.outside)
-        promise->holding.outside = next->holding.outside;
+    promise->holding.outside = most_of(promise->holding.outside, next->holding.outside);
     return true;
 }
 

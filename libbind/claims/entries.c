@@ -5,6 +5,7 @@
 #include "claims/entries.h"
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "claims/holders.h"
 
 #include <dirent.h>
@@ -25,12 +26,6 @@ struct file_name entry_file(const char *kind, const char *id)
 
     snprintf(name.text, sizeof name.text, "%s%s", kind, id);
     return name;
-}
-
-/* Returns what follows `start` in a name, or NULL. */
-static const char *id_in(const char *name, const char *start)
-{
-    return strncmp(name, start, strlen(start)) == 0 ? name + strlen(start) : NULL;
 }
 
 int entry_create_file(int directory, const char *kind, const char *id)
@@ -86,7 +81,7 @@ static enum state state_of_lock(int fd)
 
 static enum state state_of(int directory, const char *id)
 {
-    bool joined = id_in(id, JOINED_ID);
+    bool joined = after_start(id, JOINED_ID);
     const char *kind = joined ? HOLDERS_FILE : CONTEXTS_FILE;
     struct stat status;
 
@@ -129,7 +124,7 @@ static bool has_ended(int directory, const char *id)
 {
     struct file_name launch = entry_file("", id);
 
-    if (id_in(id, JOINED_ID))
+    if (after_start(id, JOINED_ID))
         launch.text[strcspn(launch.text, ".")] = '\0';
     return state_of(directory, launch.text) == ENDED;
 }
@@ -143,9 +138,9 @@ void entries_sweep(int directory)
         return;
     for (const char *name; (name = next_name(listing));) {
         for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-            const char *id = id_in(name, kinds[i]);
+            const char *id = after_start(name, kinds[i]);
 
-            if (!id || (!id_in(name, CONTEXTS_FILE) &&
+            if (!id || (!after_start(name, CONTEXTS_FILE) &&
                         faccessat(directory, entry_file(CONTEXTS_FILE, id).text, F_OK, 0) == 0))
                 continue;
             if (has_ended(directory, id))
@@ -174,7 +169,7 @@ static int read_claim(int directory, const char *id, struct claim *claim,
 
 static bool encloses_caller(int directory, const char *id)
 {
-    int fd = id_in(id, JOINED_ID) ? open_to_read(directory, HOLDERS_FILE, id) : -1;
+    int fd = after_start(id, JOINED_ID) ? open_to_read(directory, HOLDERS_FILE, id) : -1;
     bool encloses = fd >= 0 && holders_enclose_caller(fd);
 
     if (fd >= 0)
@@ -209,7 +204,7 @@ void entries_read(int directory, const char *path, const char *own_id,
     DIR *listing = start_listing(directory);
 
     for (const char *name; listing && (name = next_name(listing));) {
-        const char *id = id_in(name, CONTEXTS_FILE);
+        const char *id = after_start(name, CONTEXTS_FILE);
         struct libbind_error *cause = NULL;
 
         if (id && strcmp(id, own_id) != 0 && read_entry(directory, id, step, claims, &cause) < 0)

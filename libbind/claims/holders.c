@@ -1,6 +1,7 @@
 #include "claims/holders.h"
 
 #include "base/span.h"
+#include "base/strings.h"
 #include "input/caller/process.h"
 
 #include <errno.h>
@@ -34,7 +35,7 @@ static enum state process_state(int64_t pid, uint64_t *start)
 
     /* The name, which may hold any character, is in brackets. Z is the state of a zombie. */
     const char *field = strrchr(text, ')');
-    if (!field || strncmp(field, ") Z", strlen(") Z")) == 0)
+    if (!field || after_start(field, ") Z"))
         return ENDED;
     for (unsigned i = NAME_FIELD; field && i < START_FIELD; i++)
         field = strchr(field + 1, ' ');

@@ -38,14 +38,6 @@ static const struct argument {
     {"mpibind", "", FLAG, offsetof(struct site, mpibind)},
 };
 
-/* Returns what follows `prefix` in `text`, or NULL. */
-static const char *after(const char *text, const char *prefix)
-{
-    size_t length = strlen(prefix);
-
-    return text && strncmp(text, prefix, length) == 0 ? text + length : NULL;
-}
-
 static int check_value(enum kind kind, const char *value, struct libbind_error **error)
 {
     bool is_path = kind == PATH || (kind == PATH_OR_LOG && strcmp(value, "log") != 0);
@@ -63,7 +55,7 @@ static int check_value(enum kind kind, const char *value, struct libbind_error *
 
 static int take_argument(struct site *site, const char *text, struct libbind_error **error)
 {
-    const char *partition = after(text, PARTITION_PREFIX);
+    const char *partition = after_start(text, PARTITION_PREFIX);
     const char *equals = partition ? strchr(partition, '=') : NULL;
     struct text usage = {0};
 
@@ -71,7 +63,7 @@ static int take_argument(struct site *site, const char *text, struct libbind_err
         return check_value(POLICY, equals + 1, error);
     for (size_t i = 0; i < COUNT_OF(known_arguments); i++) {
         const struct argument *known = &known_arguments[i];
-        const char *value = after(text, known->name);
+        const char *value = after_start(text, known->name);
         if (!value || (known->kind == FLAG && *value))
             continue;
         if (check_value(known->kind, value, error) < 0)
@@ -115,7 +107,8 @@ const char *site_policy(const struct site *site, const char *partition, bool who
     if (site->mistake)
         return "off";
     for (char **argument = site->arguments; partition && argument && *argument; argument++) {
-        const char *own = after(after(after(*argument, PARTITION_PREFIX), partition), "=");
+        const char *own =
+            after_start(after_start(after_start(*argument, PARTITION_PREFIX), partition), "=");
         policy = own ? own : policy;
     }
     return policy ? policy : "auto";

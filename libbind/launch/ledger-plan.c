@@ -20,16 +20,10 @@ bool may_claim_cores(const struct libbind_policy *policy, const struct libbind_s
            (!policy->by_default && (step->cpus_per_task || step->job_cpus || step->cpus_per_gpu));
 }
 
-/* Returns NULL for an empty set, and for a failed allocation, which it also records. */
-static char *list_of(const struct set *set, bool *failed)
+/* Leaves `*list` NULL for an empty set. Returns false when out of memory. */
+static bool make_list(const struct set *set, char **list)
 {
-    struct text text = {0};
-
-    if (set_next(set, 0) == NONE)
-        return NULL;
-    text_add_set(&text, set);
-    *failed = *failed || text.failed;
-    return text_finish(&text, NULL);
+    return set_next(set, 0) == NONE || (*list = set_as_list(set, NULL));
 }
 
 static bool list_cores_and_gpus(const struct placement *placement, struct claim *claim)
@@ -37,7 +31,6 @@ static bool list_cores_and_gpus(const struct placement *placement, struct claim 
     struct set cpus = {0};
     struct set used = {0};
     struct set gpus = {0};
-    bool failed = false;
 
     if (!placement->claims_cpus && !placement->claims_gpus)
         return true;
@@ -55,9 +48,8 @@ static bool list_cores_and_gpus(const struct placement *placement, struct claim 
         for (unsigned i = numbers.first; i < span_end(numbers); i++)
             set_add(&gpus, i);
     }
-    claim->lists[CLAIM_CPUS] = list_of(&cpus, &failed);
-    claim->lists[CLAIM_GPUS] = list_of(&gpus, &failed);
-    return !failed;
+    return make_list(&cpus, &claim->lists[CLAIM_CPUS]) &&
+           make_list(&gpus, &claim->lists[CLAIM_GPUS]);
 }
 
 static void record_claim(struct libbind_ledger *ledger, const struct libbind_plan *plan,

@@ -41,10 +41,8 @@ static bool seat(const struct libbind_plan *plan, span_of_task *span_of, const u
 {
     unsigned length = 0;
 
-    for (unsigned t = 0; t < plan->placement.task_count; t++) {
-        unsigned end = span_end(span_of(plan, t));
-        length = end > length ? end : length;
-    }
+    for (unsigned t = 0; t < plan->placement.task_count; t++)
+        length = most_of(length, span_end(span_of(plan, t)));
     struct entry *entries = calloc((size_t)length + 1, sizeof(*entries));
     if (!entries)
         return false;
@@ -77,10 +75,8 @@ static void size_seats(struct picture *picture)
     const struct libbind_plan *plan = picture->plan;
 
     picture->cpu_seats = 1;
-    for (unsigned cpu = 0; cpu < plan->node->cpu_count; cpu++) {
-        if (picture->cpus[cpu].filled > picture->cpu_seats)
-            picture->cpu_seats = picture->cpus[cpu].filled;
-    }
+    for (unsigned cpu = 0; cpu < plan->node->cpu_count; cpu++)
+        picture->cpu_seats = most_of(picture->cpu_seats, picture->cpus[cpu].filled);
     /* Room for three digits and a plus sign, or more where the numbers are longer. */
     picture->seat_width = 4 * LETTER_WIDTH;
     for (unsigned rest = plan->placement.task_count / 1000; rest; rest /= 10)

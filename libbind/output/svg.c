@@ -87,7 +87,7 @@ static unsigned task_colour(unsigned task)
 static void draw_seats(struct text *svg, const struct seats *seats, struct area area, unsigned most,
                        bool across)
 {
-    unsigned count = seats->count < most ? seats->count : most;
+    unsigned count = least_of(seats->count, most);
 
     for (unsigned i = 0; i < count; i++) {
         struct area seat = area;
@@ -267,7 +267,7 @@ static void draw_key(struct text *svg, const struct picture *picture, unsigned y
 static void draw_picture(struct text *svg, struct picture *picture, const char *policy)
 {
     struct box *node = picture->boxes;
-    unsigned width = node->width > LEAST_WIDTH ? node->width : LEAST_WIDTH;
+    unsigned width = most_of(node->width, LEAST_WIDTH);
     unsigned height = HEADING_HEIGHT + node->height + KEY_HEIGHT;
 
     text_add(svg,

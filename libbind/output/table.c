@@ -1,5 +1,6 @@
 /* The plan as text for people: a row for each run of like tasks, then the reasons. */
 #include "base/error.h"
+#include "base/strings.h"
 #include "output/output.h"
 #include "runtimes/runtimes.h"
 
@@ -94,7 +95,7 @@ static void add_field(struct text *cell, const struct libbind_plan *plan, unsign
 static void take_in(struct range *range, unsigned number)
 {
     range->least = !range->least || number < range->least ? number : range->least;
-    range->most = number > range->most ? number : range->most;
+    range->most = most_of(range->most, number);
 }
 
 static void add_range(struct text *cell, struct range range)
@@ -222,7 +223,7 @@ static void add_first_variables(struct text *text, const struct libbind_plan *pl
 
     text->failed |= !variables;
     for (char **entry = variables; entry && *entry; entry++) {
-        if (strstr(*entry, "LIBBIND_SET") == *entry || strstr(*entry, "LIBBIND_WAS_") == *entry)
+        if (same_name(*entry, OUR_VARIABLES) || after_start(*entry, FORMER_VALUE))
             continue;
         make_printable(*entry);
         text_add(text, "%s %s%s", any ? "" : "task 0 gets", strchr(*entry, '=') ? "" : "no ",

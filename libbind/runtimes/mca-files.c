@@ -3,6 +3,8 @@
  * not while planning. */
 #include "runtimes/mca-files.h"
 
+#include "base/strings.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -42,12 +44,8 @@ static FILE *open_small_file(const char *path)
 /* A line is NAME = VALUE, perhaps in quotes. */
 static bool read_line(const char *line, const char *name, struct text *value)
 {
-    line += strspn(line, BLANKS);
-    if (strncmp(line, name, strlen(name)) != 0)
-        return false;
-    line += strlen(name);
-    line += strspn(line, BLANKS);
-    if (*line++ != '=')
+    line = after_start(line + strspn(line, BLANKS), name);
+    if (!line || !(line = after_start(line + strspn(line, BLANKS), "=")))
         return false;
     line += strspn(line, BLANKS "\"'");
 
@@ -75,11 +73,10 @@ static bool read_file(const char *start, size_t length, const char *rest, const 
         found = read_line(line, name, value) || found;
     if (!file || !feof(file))
         note_failure(value);
-    value->failed = value->failed || path.failed;
     if (file)
         fclose(file);
     free(line);
-    text_clear(&path);
+    text_drop(&path, &value->failed);
     return found;
 }
 
@@ -107,7 +104,6 @@ static void read_site_file(const struct libbind_step *step, const char *name, st
     struct text programs = {0};
 
     find_programs(step_variable(step, "PATH"), &programs);
-    value->failed |= programs.failed;
     const char *bin = text_string(&programs);
     if (configuration)
         read_file(configuration, strlen(configuration), "/" SITE_FILE, name, value);
@@ -117,7 +113,7 @@ static void read_site_file(const struct libbind_step *step, const char *name, st
         read_file(bin, strlen(bin), "/../etc/" SITE_FILE, name, value);
     else
         read_file("", 0, "/etc/openmpi/" SITE_FILE, name, value);
-    text_clear(&programs);
+    text_drop(&programs, &value->failed);
 }
 
 /* The first file that has a value holds. */

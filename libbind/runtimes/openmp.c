@@ -37,10 +37,8 @@ unsigned openmp_our_threads(const struct libbind_plan *plan, unsigned task)
 
 static void offer_text(struct variables *variables, const char *name, struct text *value)
 {
-    if (value->failed)
-        variables_fail(variables);
     variables_offer(variables, name, "%s", text_string(value));
-    text_clear(value);
+    text_drop(value, &variables->failed);
 }
 
 /* Lists the task's own cores or CPUs. The abstract place names would mean the whole mask, with its

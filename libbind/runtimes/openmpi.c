@@ -112,12 +112,10 @@ static void exclude(const struct libbind_plan *plan, const char *variable, const
         add_difference(&merged, list, restored);
         add_difference(&merged, components, list);
     }
-    if (value.failed || merged.failed)
-        variables_fail(variables);
     variables_replace(variables, variable, "%s%s", chooses || !merged.length ? "" : "^",
                       text_string(&merged));
-    text_clear(&merged);
-    text_clear(&value);
+    text_drop(&merged, &variables->failed);
+    text_drop(&value, &variables->failed);
 }
 
 /* What the value in force says of a component. */
@@ -134,13 +132,11 @@ static enum standing standing_of(const struct libbind_plan *plan, const char *va
     struct text value = {0};
 
     read_value(plan, variable, &value);
-    if (value.failed)
-        variables_fail(variables);
 
     const char *list = text_string(&value);
     bool excludes = *list == '^' || !*list;
     bool listed = list_has(list + (*list == '^'), SEPARATORS, component, strlen(component));
-    text_clear(&value);
+    text_drop(&value, &variables->failed);
     if (excludes)
         return listed ? EXCLUDED : ALLOWED;
     return listed ? CHOSEN : OMITTED;
@@ -172,11 +168,9 @@ static void avoid_single_copy_by_xpmem(const struct libbind_plan *plan, struct v
     struct text value = {0};
 
     read_value(plan, SINGLE_COPY, &value);
-    if (value.failed)
-        variables_fail(variables);
     if (value.length == 0 || strcmp(text_string(&value), "xpmem") == 0)
         variables_offer(variables, SINGLE_COPY, "cma");
-    text_clear(&value);
+    text_drop(&value, &variables->failed);
 }
 
 static void write_variables(const struct libbind_plan *plan, unsigned task,

@@ -62,10 +62,8 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
     if (plan->policy.share <= 1)
         return;
     text_add_key_bytes(&key, fabric->key, 0, sizeof fabric->key);
-    if (key.failed)
-        variables_fail(variables);
     variables_offer(variables, KEY, "%s", text_string(&key));
-    text_clear(&key);
+    text_drop(&key, &variables->failed);
 }
 
 static const char *const limits[] = {UNIT, SHARING, WAYS, NULL};

@@ -186,10 +186,8 @@ static void key_variables(const struct libbind_plan *plan, struct variables *var
         text_add(&uuid, "%s", i > 1 ? "-" : "");
         text_add_key_bytes(&uuid, fabric->key, dashes[i - 1], dashes[i]);
     }
-    if (uuid.failed)
-        variables_fail(variables);
     variables_offer(variables, LIBFABRIC_KEY, "%s", text_string(&uuid));
-    text_clear(&uuid);
+    text_drop(&uuid, &variables->failed);
 }
 
 static void sharing_variables(const struct libbind_plan *plan, unsigned task,

@@ -72,10 +72,9 @@ put_undoable(struct variables *variables, const char *name, const char *format, 
     struct text value = {0};
 
     text_vadd(&value, format, arguments);
-    variables->failed |= value.failed;
     put(variables, "", name, text_string(&value), UNDOABLE);
     put(variables, FORMER_VALUE, name, user_variable(variables->step, name), UNRECORDED);
-    text_clear(&value);
+    text_drop(&value, &variables->failed);
 }
 
 void variables_offer(struct variables *variables, const char *name, const char *format, ...)
@@ -115,11 +114,6 @@ void variables_impose(struct variables *variables, const char *name, const char 
     put(variables, "", name, value, LASTING);
 }
 
-void variables_fail(struct variables *variables)
-{
-    variables->failed = true;
-}
-
 /* Undoes what an outer launch set and this one has not, and writes the new record. */
 static void settle_record(struct variables *variables)
 {
@@ -146,9 +140,8 @@ static void settle_record(struct variables *variables)
                           hash_of_value(value_of(change->entry)),
                           change->recording == LASTING ? "!" : "");
     }
-    variables->failed |= record.failed;
     put(variables, "", OUR_VARIABLES, record.length ? text_string(&record) : NULL, UNRECORDED);
-    text_clear(&record);
+    text_drop(&record, &variables->failed);
 }
 
 /* Packs the changes alone or, if `whole`, the environment with the changes made. */

@@ -33,6 +33,3 @@ void variables_prepend(struct variables *variables, const char *name, const char
 /* Sets a variable in any case, or with NULL removes it. An inner launch knows it for ours but never
  * undoes it, since Slurm may have set it again to the same value: this is for GPU lists. */
 void variables_impose(struct variables *variables, const char *name, const char *value);
-
-/* Reports a failed allocation of the caller's. */
-void variables_fail(struct variables *variables);

@@ -145,7 +145,7 @@ static void find_port(struct adapter *adapter, hwloc_obj_t entry)
 
 static int add_openfabrics(struct conversion *conversion, hwloc_obj_t entry)
 {
-    hwloc_obj_t device = pci_device_of(entry);
+    hwloc_obj_t device = ancestor(entry, HWLOC_OBJ_PCI_DEVICE);
     struct adapter adapter = {
         .slot = slot_of(conversion->node, entry),
         .kind = device ? kind_of(device) : ADAPTER_INFINIBAND,

@@ -26,13 +26,6 @@ int topology_new(hwloc_topology_t *topology, unsigned long flags, struct libbind
     return 0;
 }
 
-hwloc_obj_t pci_device_of(hwloc_obj_t object)
-{
-    while (object && object->type != HWLOC_OBJ_PCI_DEVICE)
-        object = object->parent;
-    return object;
-}
-
 uint64_t pci_order(hwloc_obj_t device)
 {
     const struct hwloc_pcidev_attr_s *pci = &device->attr->pcidev;
@@ -46,7 +39,7 @@ static void find_bridges(struct slot *slot, hwloc_obj_t object)
 
     for (hwloc_obj_t above = object; above; above = above->parent)
         depth += above->type == HWLOC_OBJ_BRIDGE;
-    slot->bridge_count = depth < MAX_BRIDGES ? depth : MAX_BRIDGES;
+    slot->bridge_count = least_of(depth, MAX_BRIDGES);
     for (hwloc_obj_t above = object; above; above = above->parent)
         if (above->type == HWLOC_OBJ_BRIDGE && --depth < MAX_BRIDGES)
             slot->bridges[depth] = above->logical_index;
@@ -55,7 +48,7 @@ static void find_bridges(struct slot *slot, hwloc_obj_t object)
 struct slot slot_of(const struct libbind_node *node, hwloc_obj_t object)
 {
     struct slot slot = {0};
-    hwloc_obj_t device = pci_device_of(object);
+    hwloc_obj_t device = ancestor(object, HWLOC_OBJ_PCI_DEVICE);
 
     if (device) {
         const struct hwloc_pcidev_attr_s *pci = &device->attr->pcidev;

@@ -33,8 +33,9 @@ void identify_gpu(struct gpu *gpu, hwloc_obj_t device, struct sysfs *sysfs, unsi
 /* Returns the cores in an object that is neither memory nor a device. */
 struct span cores_in(const struct libbind_node *node, hwloc_obj_t object);
 
-/* Returns the PCI device that `object` is or belongs to, or NULL. */
-hwloc_obj_t pci_device_of(hwloc_obj_t object);
+/* Returns the object of a type that `object` is or lies in, or NULL. hwloc's own function finds
+ * nothing where a type lies at several depths. */
+hwloc_obj_t ancestor(hwloc_obj_t object, hwloc_obj_type_t type);
 
 /* Returns a PCI device's address as a number that sorts in bus order. */
 uint64_t pci_order(hwloc_obj_t device);

@@ -29,8 +29,7 @@ struct span cores_in(const struct libbind_node *node, hwloc_obj_t object)
     return (struct span){core, node->cpus[last->logical_index].core - core + 1};
 }
 
-/* hwloc's own function finds nothing where a type lies at several depths. */
-static hwloc_obj_t ancestor(hwloc_obj_t object, hwloc_obj_type_t type)
+hwloc_obj_t ancestor(hwloc_obj_t object, hwloc_obj_type_t type)
 {
     while (object && object->type != type)
         object = object->parent;

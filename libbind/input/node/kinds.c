@@ -51,10 +51,8 @@ static unsigned top_speed(hwloc_topology_t topology, unsigned kinds, enum measur
 {
     unsigned top = 0;
 
-    for (unsigned kind = 0; kind < kinds; kind++) {
-        unsigned speed = speed_of(topology, kind, measure);
-        top = speed > top ? speed : top;
-    }
+    for (unsigned kind = 0; kind < kinds; kind++)
+        top = most_of(top, speed_of(topology, kind, measure));
     return top;
 }
 

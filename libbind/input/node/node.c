@@ -71,7 +71,6 @@ char *libbind_node_cpus(const struct libbind_node *node, enum libbind_part part,
 {
     struct set chosen;
     struct set cpus = {0};
-    struct text text = {0};
 
     if (!node || (size_t)part >= COUNT_OF(part_names) || !indexes) {
         fail_null(error, __func__, "a node, a part and a list");
@@ -94,8 +93,7 @@ char *libbind_node_cpus(const struct libbind_node *node, enum libbind_part part,
         if (set_has(&chosen, part == LIBBIND_PART_CPU ? i : above))
             set_add(&cpus, node->cpus[i].os);
     }
-    text_add_set(&text, &cpus);
-    return text_finish(&text, error);
+    return set_as_list(&cpus, error);
 }
 
 /* Each step outweighs any NUMA distance, which firmware gives in one byte. */
@@ -117,7 +115,7 @@ static unsigned core_distance(const struct libbind_node *node, const struct core
     if (node->distances && a->memory != NONE && b->memory != NONE)
         numa = node->distances[a->memory * node->memory_count + b->memory];
     return (a->package == b->package ? SAME_PACKAGE : OTHER_PACKAGE) +
-           (numa < MAX_NUMA_DISTANCE ? numa : MAX_NUMA_DISTANCE);
+           least_of(numa, MAX_NUMA_DISTANCE);
 }
 
 /* Compares only the first and last core of each span, so that long spans cost no more. */
@@ -133,12 +131,10 @@ unsigned node_distance(const struct libbind_node *node, struct span a, struct sp
     const unsigned from[] = {a.first, span_end(a) - 1};
     const unsigned to[] = {b.first, span_end(b) - 1};
 
-    for (size_t i = 0; i < COUNT_OF(from); i++) {
-        for (size_t j = 0; j < COUNT_OF(to); j++) {
-            unsigned distance = core_distance(node, &node->cores[from[i]], &node->cores[to[j]]);
-            nearest = distance < nearest ? distance : nearest;
-        }
-    }
+    for (size_t i = 0; i < COUNT_OF(from); i++)
+        for (size_t j = 0; j < COUNT_OF(to); j++)
+            nearest =
+                least_of(nearest, core_distance(node, &node->cores[from[i]], &node->cores[to[j]]));
     return nearest;
 }
 

@@ -2,6 +2,7 @@
 #include "input/node/adapters.h"
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "input/node/source.h"
 #include "input/node/sysfs.h"
 
@@ -17,11 +18,6 @@ enum {
     PHYSICAL_LINK_UP = 5,
     UNIT_PORTS = 2,
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
 
 static void refresh_ports(struct adapter *adapter, struct sysfs *sysfs)
 {
@@ -39,7 +35,7 @@ static void refresh_ports(struct adapter *adapter, struct sysfs *sysfs)
 
     unsigned rate = sysfs_number(sysfs, OPENFABRICS "%s/ports/%u/rate", adapter->name, port);
     adapter->rate = rate == NONE ? 0 : rate;
-    adapter->ethernet = starts_with(
+    adapter->ethernet = after_start(
         sysfs_text(sysfs, OPENFABRICS "%s/ports/%u/link_layer", adapter->name, port), "Ethernet");
 }
 
@@ -56,7 +52,7 @@ static void refresh_slingshot(struct adapter *adapter, struct sysfs *sysfs)
 
     sysfs_list(sysfs, copy_name, adapter->device, PCI_DEVICES "%s/cxi", address);
     sysfs_list(sysfs, copy_name, adapter->name, PCI_DEVICES "%s/net", address);
-    adapter->active = starts_with(
+    adapter->active = after_start(
         sysfs_text(sysfs, PCI_DEVICES "%s/net/%s/operstate", address, adapter->name), "up");
 }
 

@@ -1,6 +1,7 @@
 #include "input/node/cache.h"
 
 #include "base/hash.h"
+#include "base/strings.h"
 #include "input/node/kfd.h"
 
 #include <link.h>
@@ -47,7 +48,7 @@ static uint64_t stamp_of_software(const struct source *source)
     add_name(LIBBIND_VERSION, &stamp);
     dl_iterate_phdr(add_hwloc_file, &stamp);
     for (char **variable = environ; variable && *variable; variable++)
-        if (strncmp(*variable, "HWLOC_", strlen("HWLOC_")) == 0)
+        if (after_start(*variable, "HWLOC_"))
             add_name(*variable, &stamp);
     if (source->xml)
         add_file_identity(source->xml, &stamp);

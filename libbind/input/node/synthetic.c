@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/set.h"
+#include "base/strings.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -105,7 +106,7 @@ static int take_attributes(struct survey *survey, hwloc_obj_type_t type)
     for (; *survey->at != ')'; survey->at++) {
         if (!*survey->at)
             return refuse(survey, "lacks a ')'");
-        if (strncmp(survey->at, INDEXES, strlen(INDEXES)) != 0)
+        if (!after_start(survey->at, INDEXES))
             continue;
         if (check_indexes(survey, survey->at + strlen(INDEXES), type) < 0)
             return -1;

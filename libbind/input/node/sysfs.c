@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/span.h"
+#include "base/strings.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -39,12 +40,9 @@ unsigned sysfs_parse_property(const char *table, const char *name)
 
 unsigned sysfs_parse_name(const char *name, const char *prefix)
 {
-    size_t length = strlen(prefix);
+    const char *digits = after_start(name, prefix);
 
-    if (!name || strncmp(name, prefix, length) != 0)
-        return NONE;
-    name += length;
-    return name[strspn(name, "0123456789")] ? NONE : sysfs_parse_number(name);
+    return !digits || digits[strspn(digits, "0123456789")] ? NONE : sysfs_parse_number(digits);
 }
 
 static void note_failure(struct sysfs *sysfs)
@@ -71,11 +69,13 @@ __attribute__((format(printf, 2, 0))) static int open_path(struct sysfs *sysfs, 
     return fd;
 }
 
-__attribute__((format(printf, 2, 0))) static const char *
-read_value(struct sysfs *sysfs, const char *format, va_list arguments)
+const char *sysfs_text(struct sysfs *sysfs, const char *format, ...)
 {
-    int fd = open_path(sysfs, format, arguments);
+    va_list arguments;
 
+    va_start(arguments, format);
+    int fd = open_path(sysfs, format, arguments);
+    va_end(arguments);
     if (fd < 0)
         return NULL;
 
@@ -90,26 +90,6 @@ read_value(struct sysfs *sysfs, const char *format, va_list arguments)
     }
     sysfs->value[length] = '\0';
     return sysfs->value;
-}
-
-const char *sysfs_text(struct sysfs *sysfs, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    const char *text = read_value(sysfs, format, arguments);
-    va_end(arguments);
-    return text;
-}
-
-unsigned sysfs_number(struct sysfs *sysfs, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    const char *text = read_value(sysfs, format, arguments);
-    va_end(arguments);
-    return sysfs_parse_number(text);
 }
 
 void sysfs_list(struct sysfs *sysfs, void (*visit)(const char *name, void *data), void *data,

@@ -23,8 +23,7 @@ const char *sysfs_text(struct sysfs *sysfs, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Returns the number that a file starts with, or NONE. */
-unsigned sysfs_number(struct sysfs *sysfs, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+#define sysfs_number(sysfs, ...) sysfs_parse_number(sysfs_text(sysfs, __VA_ARGS__))
 
 /* Calls `visit` with each name in a directory, if there is one. */
 void sysfs_list(struct sysfs *sysfs, void (*visit)(const char *name, void *data), void *data,

@@ -76,8 +76,7 @@ void adapters_usable(const struct libbind_node *node, struct notes *notes, struc
         if (names[flaw].length)
             note_reason(notes, "adapters-unused", "adapters not used (%s): %s", flaw_names[flaw],
                         text_string(&names[flaw]));
-        notes->failed |= names[flaw].failed;
-        text_clear(&names[flaw]);
+        text_drop(&names[flaw], &notes->failed);
     }
 }
 

@@ -139,10 +139,8 @@ static struct span gather(struct chooser *chooser, const struct task *task, unsi
     const struct origin *previous = NULL;
     unsigned least = NONE;
 
-    for (unsigned i = 0; i < count; i++) {
-        unsigned distance = task_origin(chooser, task, i)->distance;
-        least = distance < least ? distance : least;
-    }
+    for (unsigned i = 0; i < count; i++)
+        least = least_of(least, task_origin(chooser, task, i)->distance);
     *nearest = least;
     for (unsigned i = 0; i < count; i++) {
         const struct origin *origin = task_origin(chooser, task, i);
@@ -217,10 +215,8 @@ static void size_shares(struct chooser *chooser, unsigned origins)
     for (struct origin *origin = chooser->origins; origin < chooser->origins + origins; origin++) {
         unsigned rivals = 1;
 
-        for (unsigned i = origin->nearest.first; i < span_end(origin->nearest); i++) {
-            unsigned wanted = chooser->usage[adapters[i]].wanted;
-            rivals = wanted > rivals ? wanted : rivals;
-        }
+        for (unsigned i = origin->nearest.first; i < span_end(origin->nearest); i++)
+            rivals = most_of(rivals, chooser->usage[adapters[i]].wanted);
         origin->share = origin->nearest.count > rivals ? origin->nearest.count / rivals : 1;
     }
 }

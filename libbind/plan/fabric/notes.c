@@ -34,8 +34,7 @@ static void note_supply(const struct fabric_plan *fabric, const struct supply *s
         text_add(&text, "; other steps were promised %u, and other processes hold %u",
                  supply->promised, supply->outside);
     note_reason(notes, "contexts", "%s", text_string(&text));
-    notes->failed = notes->failed || text.failed;
-    text_clear(&text);
+    text_drop(&text, &notes->failed);
 }
 
 void note_budget(const struct fabric_plan *fabric, struct notes *notes)
@@ -142,17 +141,13 @@ int report_shortage(const struct fabric_plan *fabric, struct notes *notes,
                     struct libbind_error **error)
 {
     struct text text = {0};
-    int result = 0;
 
     describe_shortage(&text, fabric);
-    if (text.failed)
-        result = fail_memory(error);
-    else if (fabric->declared)
-        result = fail(error, LIBBIND_ERROR_UNMET, "%s", text.data);
-    else
-        note_add(notes,
-                 only_outsiders_are_in_the_way(fabric) ? LIBBIND_NOTE_REASON : LIBBIND_NOTE_WARNING,
-                 LIBBIND_SCOPE_STEP, "contexts-short", "%s", text.data);
-    text_clear(&text);
-    return result;
+    if (fabric->declared)
+        return fail_text(error, LIBBIND_ERROR_UNMET, &text);
+    note_add(notes,
+             only_outsiders_are_in_the_way(fabric) ? LIBBIND_NOTE_REASON : LIBBIND_NOTE_WARNING,
+             LIBBIND_SCOPE_STEP, "contexts-short", "%s", text_string(&text));
+    text_drop(&text, &notes->failed);
+    return 0;
 }

@@ -83,9 +83,7 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
         if (write_value(plan, plan->adapters.of_task[task], library, &value))
             variables_offer(variables, library->variable, "%s%s", library->opening,
                             text_string(&value));
-        if (value.failed)
-            variables_fail(variables);
-        text_clear(&value);
+        text_drop(&value, &variables->failed);
     }
 }
 

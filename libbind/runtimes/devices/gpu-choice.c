@@ -176,8 +176,7 @@ static void note_vendors(const struct chooser *chooser)
         note_reason(chooser->notes, "gpu-vendors", "the step's GPUs differ: they are %s%s",
                     text_string(&names),
                     chooser->gpus->mode == GPU_ALL ? "" : ", and a task sees only its own");
-    chooser->notes->failed |= names.failed;
-    text_clear(&names);
+    text_drop(&names, &chooser->notes->failed);
 }
 
 static void note_no_gpus(const struct chooser *chooser)

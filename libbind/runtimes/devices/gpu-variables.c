@@ -4,11 +4,8 @@
 
 static void impose_text(struct variables *variables, const char *name, struct text *value)
 {
-    if (value->failed)
-        variables_fail(variables);
-    else
-        variables_impose(variables, name, text_string(value));
-    text_clear(value);
+    variables_impose(variables, name, text_string(value));
+    text_drop(value, &variables->failed);
 }
 
 /* Removes a list that Slurm or an outer launch left. */
