@@ -368,7 +368,7 @@ struct libbind_claims *libbind_claims_read(const char *directory, struct libbind
  * last. `user` may be NULL. */
 const char *libbind_claims_holder(const struct libbind_claims *claims, unsigned index, uid_t *user);
 
-/* Returns the contexts of a unit in which claim `index` has a place. */
+/* Returns the contexts of a unit that claim `index` holds, whole or in part. */
 unsigned libbind_claims_contexts(const struct libbind_claims *claims, unsigned index,
                                  unsigned unit);
 

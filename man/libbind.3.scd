@@ -313,7 +313,7 @@ claimed.
 	may be NULL.
 
 *libbind_claims_contexts*(_claims_, _index_, _unit_)
-	Returns the contexts of a unit in which a claim has a place.
+	Returns the contexts of a unit that a claim holds, whole or in part.
 
 *libbind_claims_promised*(_claims_, _unit_)
 	Returns the contexts of a unit that are promised to any step.

@@ -8,7 +8,7 @@
 
 enum {
     MAX_CLAIMS = 16384,
-    MAX_RECORD_BYTES = 256 << 10,
+    MAX_CLAIM_BYTES = 256 << 10,
     MAX_HOLDINGS = 1 << 18, /* in a whole ledger */
 };
 
@@ -81,13 +81,13 @@ int claims_merge(struct libbind_claims *claims, struct libbind_error **error);
 int claims_count_loads(const struct libbind_claims *claims, const struct libbind_step *step,
                        struct loads **loads, struct libbind_error **error);
 
-/* A record is what the first adds, which is format 1, and then what the second does. */
-void record_encode_contexts(const struct claim *claim, struct text *record);
-void record_encode_lists(const struct claim *claim, struct text *record);
+/* A stored claim is what the first adds, which is format 1, and then what the second does. */
+void claim_encode_contexts(const struct claim *claim, struct text *stored);
+void claim_encode_lists(const struct claim *claim, struct text *stored);
 
 /* Decodes any `length` bytes. The caller clears `claim`, which a failure leaves empty. */
-int record_decode(const char *record, size_t length, struct claim *claim,
-                  struct libbind_error **error);
+int claim_decode(const char *stored, size_t length, struct claim *claim,
+                 struct libbind_error **error);
 
 /* A snapshot is all that a plan reads of a node's state: its free contexts and its claims. */
 void ledger_snapshot_encode(const struct libbind_node *node, const struct libbind_claims *claims,

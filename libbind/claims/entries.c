@@ -154,16 +154,16 @@ void entries_sweep(int directory)
 static int read_claim(int directory, const char *id, struct claim *claim,
                       struct libbind_error **error)
 {
-    struct text record = {0};
-    int result = entry_read_file(directory, CONTEXTS_FILE, id, MAX_RECORD_BYTES, &record);
+    struct text stored = {0};
+    int result = entry_read_file(directory, CONTEXTS_FILE, id, MAX_CLAIM_BYTES, &stored);
 
-    if (result == 0 && record.length)
-        result = entry_read_file(directory, LISTS_FILE, id, MAX_RECORD_BYTES, &record);
+    if (result == 0 && stored.length)
+        result = entry_read_file(directory, LISTS_FILE, id, MAX_CLAIM_BYTES, &stored);
     if (result < 0 && errno != ENOENT)
         fail_system(error, "reading failed");
     else
-        result = record.length ? record_decode(record.data, record.length, claim, error) : 0;
-    text_clear(&record);
+        result = stored.length ? claim_decode(stored.data, stored.length, claim, error) : 0;
+    text_clear(&stored);
     return result;
 }
 

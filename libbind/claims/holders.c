@@ -49,35 +49,35 @@ int holder_identify(struct holder *holder, const void *handle)
     return process_state(holder->pid, &holder->start) == RUNNING ? 0 : -1;
 }
 
-static off_t slot_of(unsigned task)
+static off_t row_of(unsigned task)
 {
     return (off_t)task * (off_t)sizeof(struct holder);
 }
 
-static bool read_slot(int fd, unsigned task, struct holder *holder)
+static bool read_row(int fd, unsigned task, struct holder *holder)
 {
-    return pread(fd, holder, sizeof *holder, slot_of(task)) == sizeof *holder;
+    return pread(fd, holder, sizeof *holder, row_of(task)) == sizeof *holder;
 }
 
 bool holders_have(int fd, unsigned task)
 {
     struct holder holder;
 
-    return read_slot(fd, task, &holder) && holder.pid != 0;
+    return read_row(fd, task, &holder) && holder.pid != 0;
 }
 
 int holders_enter(int fd, unsigned task, const struct holder *holder)
 {
     /* A short write sets no errno. */
     errno = ENOSPC;
-    return pwrite(fd, holder, sizeof *holder, slot_of(task)) == sizeof *holder ? 0 : -1;
+    return pwrite(fd, holder, sizeof *holder, row_of(task)) == sizeof *holder ? 0 : -1;
 }
 
 void holders_leave(int fd, unsigned task, const struct holder *holder)
 {
     struct holder present;
 
-    if (read_slot(fd, task, &present) && memcmp(&present, holder, sizeof present) == 0)
+    if (read_row(fd, task, &present) && memcmp(&present, holder, sizeof present) == 0)
         holders_enter(fd, task, &(struct holder){.pid = -1});
 }
 
@@ -86,7 +86,7 @@ bool holders_enclose_caller(int fd)
     struct holder holder;
 
     for (pid_t pid = getpid(); pid; pid = process_parent(pid)) {
-        for (unsigned task = 0; task < MAX_TASKS && read_slot(fd, task, &holder); task++) {
+        for (unsigned task = 0; task < MAX_TASKS && read_row(fd, task, &holder); task++) {
             if (holder.pid == pid)
                 return true;
         }
@@ -94,10 +94,10 @@ bool holders_enclose_caller(int fd)
     return false;
 }
 
-/* By writing past the last slot, which unlike ftruncate() cannot cut off one that is in use. */
+/* By writing past the last row, which unlike ftruncate() cannot cut off one that is in use. */
 int holders_expect(int fd, unsigned tasks)
 {
-    return pwrite(fd, "", 1, slot_of(tasks)) == 1 ? 0 : -1;
+    return pwrite(fd, "", 1, row_of(tasks)) == 1 ? 0 : -1;
 }
 
 enum state holders_state(int fd)
@@ -107,7 +107,7 @@ enum state holders_state(int fd)
     bool all_joined = true;
     unsigned task = 0;
 
-    for (; task < MAX_TASKS && read_slot(fd, task, &holder); task++) {
+    for (; task < MAX_TASKS && read_row(fd, task, &holder); task++) {
         uint64_t start = 0;
         enum state state = holder.pid > 0 ? process_state(holder.pid, &start) : ENDED;
 

@@ -1,4 +1,4 @@
-/* The processes that hold a joined launch's claim: a file with a fixed slot for each task.
+/* The processes that hold a joined launch's claim: a file with a fixed row for each task.
  *
  * A lock would not do. One kind passes to every daemon that a task starts, the other ends when the
  * task so much as reads the ledger, and both end in a program that closes its descriptors. */

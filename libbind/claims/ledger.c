@@ -338,8 +338,8 @@ static bool is_unused(const struct entry *entry)
     return lseek(entry->contexts, 0, SEEK_END) == 0 && lseek(entry->lists, 0, SEEK_END) == 0;
 }
 
-void ledger_record(struct libbind_ledger *ledger, const struct claim *claim,
-                   struct libbind_error **fault)
+void ledger_write_claim(struct libbind_ledger *ledger, const struct claim *claim,
+                        struct libbind_error **fault)
 {
     struct text contexts = {0};
     struct text lists = {0};
@@ -347,8 +347,8 @@ void ledger_record(struct libbind_ledger *ledger, const struct claim *claim,
     if (!ledger->entry || (!is_unused(ledger->entry) &&
                            (is_joined(ledger) || add_entry(ledger, first_fault(fault)) < 0)))
         return;
-    record_encode_contexts(claim, &contexts);
-    record_encode_lists(claim, &lists);
+    claim_encode_contexts(claim, &contexts);
+    claim_encode_lists(claim, &lists);
     /* Readers look for the lists only once they have found the contexts. */
     if (write_text(ledger->entry->lists, &lists) < 0 ||
         write_text(ledger->entry->contexts, &contexts) < 0)

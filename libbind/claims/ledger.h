@@ -19,8 +19,8 @@ struct libbind_claims *ledger_read(struct libbind_ledger *ledger, struct libbind
                                    struct libbind_error **error);
 
 /* Adds a claim to any that the handle holds. A joined launch has only its first task's. */
-void ledger_record(struct libbind_ledger *ledger, const struct claim *claim,
-                   struct libbind_error **fault);
+void ledger_write_claim(struct libbind_ledger *ledger, const struct claim *claim,
+                        struct libbind_error **fault);
 
 /* Has plans leave out the claim of a joined launch that the caller runs in: it is the caller's. */
 void ledger_pass_over_enclosing(struct libbind_ledger *ledger);

@@ -1,7 +1,7 @@
 libbind_sources += files(
   'claims.c',
   'entries.c',
+  'format.c',
   'holders.c',
   'ledger.c',
-  'record.c',
 )

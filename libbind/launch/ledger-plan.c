@@ -52,8 +52,8 @@ static bool list_cores_and_gpus(const struct placement *placement, struct claim 
            make_list(&gpus, &claim->lists[CLAIM_GPUS]);
 }
 
-static void record_claim(struct libbind_ledger *ledger, const struct libbind_plan *plan,
-                         const struct libbind_claims *others, struct libbind_error **fault)
+static void write_claim(struct libbind_ledger *ledger, const struct libbind_plan *plan,
+                        const struct libbind_claims *others, struct libbind_error **fault)
 {
     struct claim claim = plan->fabric ? plan->fabric->claim : (struct claim){0};
 
@@ -66,7 +66,7 @@ static void record_claim(struct libbind_ledger *ledger, const struct libbind_pla
         fail_memory(*fault ? NULL : fault);
     } else if (claim.holding_count || claim.lists[CLAIM_CPUS] || claim.lists[CLAIM_GPUS]) {
         make_printable(claim.name);
-        ledger_record(ledger, &claim, fault);
+        ledger_write_claim(ledger, &claim, fault);
     }
     free(claim.name);
     free(claim.lists[CLAIM_CPUS]);
@@ -101,7 +101,7 @@ struct libbind_plan *libbind_ledger_plan(struct libbind_ledger *ledger, struct l
     struct libbind_claims *others = ledger_read(ledger, node, step, &fault, error);
     struct libbind_plan *plan = others ? plan_make(node, policy, step, others, error) : NULL;
     if (plan)
-        record_claim(ledger, plan, others, &fault);
+        write_claim(ledger, plan, others, &fault);
     ledger_release_guard(ledger);
 
     if (plan && fault)

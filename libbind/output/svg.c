@@ -183,7 +183,7 @@ static void draw_adapter(struct text *svg, const struct picture *picture, const 
              adapter->active ? "" : ", down");
 }
 
-/* Also makes the places of the boxes that it holds absolute. */
+/* Also makes the positions of the boxes that it holds absolute. */
 static void draw_box(struct text *svg, const struct picture *picture, const struct box *box)
 {
     static const char *const classes[] = {

@@ -4,7 +4,7 @@
  * only that its indexes are in bounds, so they are followed and nothing is planned. */
 #include "fuzz.h"
 
-#include "input/node/snapshot.h"
+#include "input/node/cache-format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +15,10 @@ enum {
 
 static void try_file(void *bytes, size_t size, unsigned choice)
 {
-    snapshot_seal(bytes, size, STAMP);
-    REQUIRE(!snapshot_decode(bytes, size, STAMP + 1));
+    cache_seal(bytes, size, STAMP);
+    REQUIRE(!cache_decode(bytes, size, STAMP + 1));
 
-    struct libbind_node *node = snapshot_decode(bytes, size, STAMP);
+    struct libbind_node *node = cache_decode(bytes, size, STAMP);
     if (node) {
         free(libbind_node_cpus(node, choice % (LIBBIND_PART_UNIT + 1), "0", NULL));
         for (unsigned i = 0; i < node->gpu_count; i++)
@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     size_t length;
-    uint8_t *changed = snapshot_encode(small_node(data[0]), STAMP, &length);
+    uint8_t *changed = cache_encode(small_node(data[0]), STAMP, &length);
     uint8_t *whole = malloc(size);
 
     REQUIRE(changed && whole);

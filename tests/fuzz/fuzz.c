@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
 #include "base/set.h"
-#include "input/node/snapshot.h"
+#include "input/node/cache-format.h"
 
 #include <stdio.h>
 #include <stdlib.h>

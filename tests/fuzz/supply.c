@@ -25,9 +25,9 @@ static void require_round_trip(const struct claim *claim)
     struct text record = {0};
     struct claim again;
 
-    record_encode_contexts(claim, &record);
-    record_encode_lists(claim, &record);
-    REQUIRE(record_decode(record.data, record.length, &again, NULL) == 0);
+    claim_encode_contexts(claim, &record);
+    claim_encode_lists(claim, &record);
+    REQUIRE(claim_decode(record.data, record.length, &again, NULL) == 0);
     REQUIRE(strcmp(again.name, claim->name) == 0 && again.user == claim->user &&
             again.key == claim->key && again.pooled == claim->pooled &&
             again.holding_count == claim->holding_count &&
@@ -42,7 +42,7 @@ static void try_record(struct libbind_claims *claims, const char *bytes, size_t 
     struct libbind_error *error = NULL;
     struct claim claim;
 
-    if (record_decode(bytes, size, &claim, &error) < 0) {
+    if (claim_decode(bytes, size, &claim, &error) < 0) {
         require_refusal(error);
         return;
     }

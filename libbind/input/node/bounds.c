@@ -1,5 +1,5 @@
 /* Checks a cached node's indexes before use. The cache's owner and checksum vouch for the rest. */
-#include "input/node/snapshot.h"
+#include "input/node/cache-format.h"
 
 #include "base/set.h"
 

@@ -1,7 +1,7 @@
 #include "input/node/cache.h"
 
 #include "base/clock.h"
-#include "input/node/snapshot.h"
+#include "input/node/cache-format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,11 +75,11 @@ static struct libbind_node *read_node(int directory, uint64_t stamp)
         return NULL;
 
     size_t size = (size_t)status.st_size;
-    bool plausible = S_ISREG(status.st_mode) && size > 0 && status.st_size <= MAX_SNAPSHOT_BYTES;
+    bool plausible = S_ISREG(status.st_mode) && size > 0 && status.st_size <= MAX_CACHE_BYTES;
     void *bytes = plausible ? malloc(size) : NULL;
 
     if (bytes && read(fd, bytes, size) == status.st_size)
-        node = snapshot_decode(bytes, size, stamp);
+        node = cache_decode(bytes, size, stamp);
     free(bytes);
     close(fd);
     return node;
@@ -168,7 +168,7 @@ static bool write_draft(int directory, const void *bytes, size_t size)
 void cache_store(const struct cache *cache, const struct libbind_node *node)
 {
     size_t size;
-    void *bytes = cache->lock < 0 ? NULL : snapshot_encode(node, cache->stamp, &size);
+    void *bytes = cache->lock < 0 ? NULL : cache_encode(node, cache->stamp, &size);
 
     if (bytes && !(write_draft(cache->directory, bytes, size) &&
                    renameat(cache->directory, CACHE_DRAFT, cache->directory, CACHE_FILE) == 0))

@@ -1,6 +1,7 @@
 libbind_sources += files(
   'adapters.c',
   'bounds.c',
+  'cache-format.c',
   'cache.c',
   'convert.c',
   'cores.c',
@@ -14,7 +15,6 @@ libbind_sources += files(
   'memories.c',
   'node.c',
   'refresh.c',
-  'snapshot.c',
   'stamp.c',
   'synthetic.c',
   'sysfs.c',

@@ -6,8 +6,8 @@
 /* Every context takes its next-to-last endpoint before any takes its last, so that tasks spill to
  * another unit before they share more. */
 struct limits {
-    unsigned spare; /* the tasks that may still go past their supply's floor */
-    unsigned floor_ways;
+    unsigned spare; /* the tasks that may still take a context's last endpoint */
+    unsigned lower_ways;
 };
 
 static const struct slot *slot_of(const struct fabric_plan *fabric, unsigned supply)
@@ -29,17 +29,17 @@ static bool has_adapter(const struct adapter_plan *adapters, unsigned task, unsi
     return false;
 }
 
-static bool is_above_floor(const struct fabric_plan *fabric, const struct supply *supply,
-                           const struct limits *limits)
+static bool needs_most_ways(const struct fabric_plan *fabric, const struct supply *supply,
+                            const struct limits *limits)
 {
-    return supply->tasks >= supply_capacity(fabric, supply, limits->floor_ways);
+    return supply->tasks >= supply_capacity(fabric, supply, limits->lower_ways);
 }
 
 static bool has_room(const struct fabric_plan *fabric, const struct supply *supply,
                      const struct limits *limits)
 {
     return supply->tasks < supply_capacity(fabric, supply, fabric->ways) &&
-           (limits->spare > 0 || !is_above_floor(fabric, supply, limits));
+           (limits->spare > 0 || !needs_most_ways(fabric, supply, limits));
 }
 
 /* Among all supplies, or with `limits` among those that have room. Ties go to the least used. */
@@ -109,12 +109,12 @@ void supplies_prefer(struct fabric_plan *fabric, const struct adapter_plan *adap
 
 static struct limits find_limits(const struct fabric_plan *fabric)
 {
-    unsigned floor_ways = fabric->ways - 1;
+    unsigned lower_ways = fabric->ways - 1;
 
     if (fabric->fills_contexts || fabric->demand.most_contexts ||
-        total_capacity(fabric, floor_ways) > fabric->task_count)
-        floor_ways = 0;
-    return (struct limits){fabric->task_count - total_capacity(fabric, floor_ways), floor_ways};
+        total_capacity(fabric, lower_ways) > fabric->task_count)
+        lower_ways = 0;
+    return (struct limits){fabric->task_count - total_capacity(fabric, lower_ways), lower_ways};
 }
 
 /* Whether another supply is as near to a task's cores, and to its GPU if it has one. */
@@ -139,7 +139,7 @@ static void assign(struct fabric_plan *fabric, struct adapter_plan *adapters, un
     struct supply *supply = &fabric->supplies[index];
     struct span *own = &adapters->of_task[task];
 
-    limits->spare -= is_above_floor(fabric, supply, limits);
+    limits->spare -= needs_most_ways(fabric, supply, limits);
     supply->tasks++;
     fabric->tasks[task].supply = index;
     /* Such a step has no claim, so the next would be sent to the same unit. */

@@ -14,12 +14,12 @@ static void a_record_reads_back_as_written(void **state)
     struct claim claim;
     struct text again = {0};
 
-    assert_int_equal(record_decode(stored, strlen(stored), &claim, NULL), 0);
+    assert_int_equal(claim_decode(stored, strlen(stored), &claim, NULL), 0);
     assert_string_equal(claim.name, "12.0+1");
     assert_int_equal(claim.user, 1000);
     assert_int_equal(holding_contexts(&claim.holdings[0]), 1);
     assert_int_equal(holding_contexts(&claim.holdings[1]), 40);
-    record_encode_contexts(&claim, &again);
+    claim_encode_contexts(&claim, &again);
     assert_string_equal(again.data, stored);
     text_clear(&again);
     claim_clear(&claim);
@@ -35,7 +35,7 @@ static void every_truncation_is_refused(void **state)
 
         for (size_t i = 0; i < length; i++)
             start[i] = stored[i];
-        assert_int_equal(record_decode(start, length, &claim, NULL), -1);
+        assert_int_equal(claim_decode(start, length, &claim, NULL), -1);
         assert_null(claim.holdings);
         free(start);
     }
@@ -58,7 +58,7 @@ static void wrong_records_are_refused(void **state)
         struct libbind_error *error = NULL;
         struct claim claim;
 
-        assert_int_equal(record_decode(records[i][0], strlen(records[i][0]), &claim, &error), -1);
+        assert_int_equal(claim_decode(records[i][0], strlen(records[i][0]), &claim, &error), -1);
         assert_non_null(strstr(libbind_error_message(error), records[i][1]));
         libbind_error_free(error);
     }

@@ -73,8 +73,8 @@ static void add_claim(struct libbind_claims *claims, const struct result *result
 
     claim.name = result->step->name;
     claim.user = result->step->user;
-    record_encode_contexts(&claim, &record);
-    assert_int_equal(record_decode(record.data, record.length, &copy, NULL), 0);
+    claim_encode_contexts(&claim, &record);
+    assert_int_equal(claim_decode(record.data, record.length, &copy, NULL), 0);
     assert_int_equal(claims_add(claims, &copy, NULL), 0);
     assert_int_equal(claims_merge(claims, NULL), 0);
     text_clear(&record);

@@ -2,8 +2,8 @@
 #include "fake-sysfs.h"
 #include "support.h"
 
+#include "input/node/cache-format.h"
 #include "input/node/cache.h"
-#include "input/node/snapshot.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -93,8 +93,8 @@ static void restores_every_table(void **state)
 
         struct libbind_node *nodes[] = {discover("cache"), discover("cache")};
         size_t sizes[2];
-        void *bytes[] = {snapshot_encode(nodes[0], STAMP, &sizes[0]),
-                         snapshot_encode(nodes[1], STAMP, &sizes[1])};
+        void *bytes[] = {cache_encode(nodes[0], STAMP, &sizes[0]),
+                         cache_encode(nodes[1], STAMP, &sizes[1])};
 
         assert_true(recalls("cache"));
         assert_int_equal(sizes[0], sizes[1]);
@@ -216,21 +216,21 @@ static void refuses_any_changed_byte(void **state)
     for (size_t i = 0; i < COUNT_OF(machines); i++) {
         struct libbind_node *node = load(machines[i]);
         size_t size;
-        unsigned char *bytes = snapshot_encode(node, STAMP, &size);
+        unsigned char *bytes = cache_encode(node, STAMP, &size);
 
         libbind_node_free(node);
-        assert_null(snapshot_decode(bytes, size, STAMP + 1));
+        assert_null(cache_decode(bytes, size, STAMP + 1));
         for (size_t bit = 0; bit < 8 * size; bit++) {
             bytes[bit / 8] ^= 1U << bit % 8;
-            assert_null(snapshot_decode(bytes, size, STAMP));
-            snapshot_seal(bytes, size, STAMP);
-            if ((node = snapshot_decode(bytes, size, STAMP)))
+            assert_null(cache_decode(bytes, size, STAMP));
+            cache_seal(bytes, size, STAMP);
+            if ((node = cache_decode(bytes, size, STAMP)))
                 use(node);
             if (bit >= 64) /* sealing has mended the checksum's own */
                 bytes[bit / 8] ^= 1U << bit % 8;
-            snapshot_seal(bytes, size, STAMP);
+            cache_seal(bytes, size, STAMP);
         }
-        assert_non_null(node = snapshot_decode(bytes, size, STAMP));
+        assert_non_null(node = cache_decode(bytes, size, STAMP));
         libbind_node_free(node);
         free(bytes);
     }
@@ -263,8 +263,8 @@ static void refuses_an_index_past_its_table(void **state)
         size_t size;
 
         *faults[i].field = faults[i].value;
-        void *bytes = snapshot_encode(node, STAMP, &size);
-        assert_null(snapshot_decode(bytes, size, STAMP));
+        void *bytes = cache_encode(node, STAMP, &size);
+        assert_null(cache_decode(bytes, size, STAMP));
         free(bytes);
         *faults[i].field = right;
     }

@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "base/text.h"
-#include "input/node/snapshot.h"
+#include "input/node/cache-format.h"
 #include "input/node/source.h"
 
 #include <ftw.h>

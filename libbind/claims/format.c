@@ -33,23 +33,23 @@ struct reader {
     bool failed;
 };
 
-void record_encode_contexts(const struct claim *claim, struct text *record)
+void claim_encode_contexts(const struct claim *claim, struct text *stored)
 {
-    text_add(record, "claim %d %u %" PRIu64 " %d %u %s\n", FORMAT, claim->user, claim->key,
+    text_add(stored, "claim %d %u %" PRIu64 " %d %u %s\n", FORMAT, claim->user, claim->key,
              claim->pooled, claim->holding_count, claim->name);
     for (unsigned i = 0; i < claim->holding_count; i++) {
         const struct holding *holding = &claim->holdings[i];
 
-        text_add(record, "place %u %u %u %u %u\n", holding->unit, holding->number, holding->ways,
+        text_add(stored, "place %u %u %u %u %u\n", holding->unit, holding->number, holding->ways,
                  holding->slots, holding->outside);
     }
 }
 
-void record_encode_lists(const struct claim *claim, struct text *record)
+void claim_encode_lists(const struct claim *claim, struct text *stored)
 {
     for (unsigned i = 0; i < CLAIM_LISTS; i++)
         if (claim->lists[i])
-            text_add(record, "%s %s\n", lists[i].type, claim->lists[i]);
+            text_add(stored, "%s %s\n", lists[i].type, claim->lists[i]);
 }
 
 static void expect(struct reader *reader, const char *text)
@@ -154,21 +154,21 @@ static int read_claim(struct reader *reader, struct claim *claim, struct libbind
     return reader->failed ? fail(error, LIBBIND_ERROR_INVALID, "it is damaged") : 0;
 }
 
-int record_decode(const char *record, size_t length, struct claim *claim,
-                  struct libbind_error **error)
+int claim_decode(const char *stored, size_t length, struct claim *claim,
+                 struct libbind_error **error)
 {
-    struct reader reader = {record, record + length, false};
+    struct reader reader = {stored, stored + length, false};
 
     *claim = (struct claim){0};
-    if (length > MAX_RECORD_BYTES)
-        return fail(error, LIBBIND_ERROR_INVALID, "it is longer than %d bytes", MAX_RECORD_BYTES);
+    if (length > MAX_CLAIM_BYTES)
+        return fail(error, LIBBIND_ERROR_INVALID, "it is longer than %d bytes", MAX_CLAIM_BYTES);
     if (read_claim(&reader, claim, error) == 0)
         return 0;
     claim_clear(claim);
     return -1;
 }
 
-/* The line "free N..." with a number for each unit, and then a form feed before each record. */
+/* The line "free N..." with a number for each unit, and then a form feed before each claim. */
 void ledger_snapshot_encode(const struct libbind_node *node, const struct libbind_claims *claims,
                             struct text *snapshot)
 {
@@ -178,8 +178,8 @@ void ledger_snapshot_encode(const struct libbind_node *node, const struct libbin
     text_add(snapshot, "\n");
     for (unsigned i = 0; i < claims->count; i++) {
         text_add(snapshot, "\f");
-        record_encode_contexts(&claims->claims[i], snapshot);
-        record_encode_lists(&claims->claims[i], snapshot);
+        claim_encode_contexts(&claims->claims[i], snapshot);
+        claim_encode_lists(&claims->claims[i], snapshot);
     }
 }
 
@@ -197,11 +197,11 @@ int ledger_snapshot_decode(const char *snapshot, struct libbind_node *node,
     }
     if (reader.failed)
         return fail(error, LIBBIND_ERROR_INVALID, "what the launch's first task found is damaged");
-    for (const char *record = snapshot; (record = strchr(record, '\f'));) {
+    for (const char *stored = snapshot; (stored = strchr(stored, '\f'));) {
         struct claim claim;
 
-        record++;
-        if (record_decode(record, strcspn(record, "\f"), &claim, error) < 0)
+        stored++;
+        if (claim_decode(stored, strcspn(stored, "\f"), &claim, error) < 0)
             return -1;
         /* The steps that a claim still lists were running when the snapshot was taken. */
         if (claim.lists[CLAIM_BESIDE])

@@ -1,4 +1,4 @@
-#include "input/node/snapshot.h"
+#include "input/node/cache-format.h"
 
 #include "base/hash.h"
 
@@ -50,7 +50,7 @@ static uint64_t checksum_of(const void *bytes, size_t size, uint64_t stamp)
     return hash_bytes(hash, (const char *)bytes + sizeof(uint64_t), size - sizeof(uint64_t)).value;
 }
 
-void snapshot_seal(void *bytes, size_t size, uint64_t stamp)
+void cache_seal(void *bytes, size_t size, uint64_t stamp)
 {
     if (size < sizeof(struct header))
         return;
@@ -68,7 +68,7 @@ static void clear_padding(char *adapters, unsigned count)
         memset(adapters + i * sizeof(struct adapter) + used, 0, sizeof(struct adapter) - used);
 }
 
-void *snapshot_encode(const struct libbind_node *node, uint64_t stamp, size_t *size)
+void *cache_encode(const struct libbind_node *node, uint64_t stamp, size_t *size)
 {
     const void *tables[TABLE_COUNT] = {node->cpus, node->cores,    node->memories, node->distances,
                                        node->gpus, node->adapters, node->units};
@@ -95,7 +95,7 @@ void *snapshot_encode(const struct libbind_node *node, uint64_t stamp, size_t *s
             clear_padding(at, node->adapter_count);
         at += table_size;
     }
-    snapshot_seal(bytes, *size, stamp);
+    cache_seal(bytes, *size, stamp);
     return bytes;
 }
 
@@ -133,7 +133,7 @@ static bool copy_tables(struct libbind_node *node, const struct header *header, 
     return complete;
 }
 
-struct libbind_node *snapshot_decode(const void *bytes, size_t size, uint64_t stamp)
+struct libbind_node *cache_decode(const void *bytes, size_t size, uint64_t stamp)
 {
     struct header header;
 
