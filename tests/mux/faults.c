@@ -15,14 +15,6 @@ static void assert_others_unharmed(void)
     assert_int_equal(reader_fetch(&healthy, LONG, 2), 0);
 }
 
-static struct reader connect_to(const struct writer *writer)
-{
-    struct reader reader = reader_open(&writer->contact);
-
-    assert_int_equal(reader_fetch(&reader, SHORT, 0), 0);
-    return reader;
-}
-
 static void a_stalled_writer_can_owe_thousands_of_reads(void **state)
 {
     enum {
@@ -30,7 +22,7 @@ static void a_stalled_writer_can_owe_thousands_of_reads(void **state)
     };
     static unsigned char bytes[READS];
     struct writer writer = writer_start();
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
 
     (void)state;
     writer_command(&writer, 's');
@@ -50,8 +42,8 @@ static void late_data_leaves_a_closed_streams_buffers_alone(void **state)
     static const unsigned char zeros[3][LONG];
     static unsigned char buffers[3][LONG];
     struct writer writer = writer_start();
-    struct reader closing = connect_to(&writer);
-    struct reader staying = connect_to(&writer);
+    struct reader closing = reader_connect(&writer);
+    struct reader staying = reader_connect(&writer);
 
     (void)state;
     writer_command(&writer, 's');
@@ -71,7 +63,7 @@ static void a_dead_writers_reads_fail(void **state)
 {
     static unsigned char buffers[2][LONG];
     struct writer writer = writer_start();
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
 
     (void)state;
     writer_command(&writer, 's');
@@ -114,7 +106,7 @@ static void a_writer_that_stalls_before_the_first_read(void **state)
     stream_close(&reader.stream);
 
     writer_command(&writer, 'g');
-    reader = connect_to(&writer);
+    reader = reader_connect(&writer);
     stream_close(&reader.stream);
     writer_stop(&writer);
 }
@@ -148,7 +140,7 @@ static size_t count_segments(void)
 static void a_successor_at_the_same_address_is_a_new_writer(void **state)
 {
     struct writer writer = writer_start();
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
     size_t segments = count_segments();
 
     (void)state;
@@ -158,7 +150,7 @@ static void a_successor_at_the_same_address_is_a_new_writer(void **state)
         (i % 2 ? writer_kill : writer_stop)(&writer);
         writer = writer_start();
         assert_memory_equal(writer.contact.name, stale.contact.name, NAME_SIZE);
-        reader = connect_to(&writer);
+        reader = reader_connect(&writer);
         assert_int_equal(reader_fetch(&reader, LONG, i), 0);
         assert_int_equal(reader_fetch(&stale, SHORT, 0), FI_EHOSTDOWN);
         stream_close(&stale.stream);
@@ -173,7 +165,7 @@ static void a_successor_at_the_same_address_is_a_new_writer(void **state)
 static void an_idle_stream_does_not_read_from_a_successor(void **state)
 {
     struct writer writer = writer_start();
-    struct reader stale = connect_to(&writer);
+    struct reader stale = reader_connect(&writer);
 
     (void)state;
     writer_kill(&writer);
@@ -182,7 +174,7 @@ static void an_idle_stream_does_not_read_from_a_successor(void **state)
     assert_int_equal(reader_fetch(&stale, SHORT, 0), FI_EHOSTDOWN);
     stream_close(&stale.stream);
 
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
     stream_close(&reader.stream);
     writer_stop(&writer);
 }

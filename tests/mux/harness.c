@@ -169,6 +169,14 @@ int reader_fetch(const struct reader *reader, size_t length, size_t offset)
     return done.error;
 }
 
+struct reader reader_connect(const struct writer *writer)
+{
+    struct reader reader = reader_open(&writer->contact);
+
+    assert_int_equal(reader_fetch(&reader, SHORT, 0), 0);
+    return reader;
+}
+
 bool stream_is_quiet(const struct stream *stream)
 {
     struct fi_cq_data_entry entry;

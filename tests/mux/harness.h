@@ -79,6 +79,9 @@ struct completion stream_wait(const struct stream *stream);
 /* One whole read. Returns its error, or FI_EIO if it brought the wrong data. */
 int reader_fetch(const struct reader *reader, size_t length, size_t offset);
 
+/* Opens a stream and makes its first read, which must succeed. */
+struct reader reader_connect(const struct writer *writer);
+
 bool stream_is_quiet(const struct stream *stream);
 
 /* The bytes that malloc() has given out. */

@@ -29,17 +29,9 @@ static void assert_others_unharmed(void)
     assert_int_equal(reader_fetch(&healthy, LONG, 2), 0);
 }
 
-static struct reader connect_to(const struct writer *writer)
-{
-    struct reader reader = reader_open(&writer->contact);
-
-    assert_int_equal(reader_fetch(&reader, SHORT, 0), 0);
-    return reader;
-}
-
 static void read_and_close(const struct writer *writer)
 {
-    struct reader reader = connect_to(writer);
+    struct reader reader = reader_connect(writer);
 
     assert_int_equal(reader_fetch(&reader, LONG, 3), 0);
     stream_close(&reader.stream);
@@ -68,7 +60,7 @@ static struct writer replace(const struct writer *writer, enum writer_kind kind)
 static void closing_with_a_long_read_pending_leaves_the_writer_alive(void **state)
 {
     struct writer writer = writer_start_on("n2", DIRECT);
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
 
     (void)state;
     writer_freeze(&writer);
@@ -93,7 +85,7 @@ static void stalled_writers_hold_up_no_other_stream(void **state)
     (void)state;
     for (int i = 0; i < WRITERS; i++) {
         writers[i] = writer_start_on("n2", DIRECT);
-        readers[i] = connect_to(&writers[i]);
+        readers[i] = reader_connect(&writers[i]);
         writer_freeze(&writers[i]);
         post_many(&readers[i], READS, SHORT);
     }
@@ -119,7 +111,7 @@ static void stall_halfway(const struct writer *writer, const struct reader *read
 static void a_writer_that_stalls_halfway_through_long_reads_holds_up_no_other_stream(void **state)
 {
     struct writer writer = writer_start_on("n2", DIRECT);
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
 
     (void)state;
     stall_halfway(&writer, &reader, HALFWAY_READS);
@@ -142,7 +134,7 @@ static void flows_stay_in_use_while_stalled_writers_leave_some(void **state)
         READS = 10
     };
     struct writer writer = writer_start_on("n2", DIRECT);
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
     uint64_t before = wire->tid;
 
     (void)state;
@@ -160,7 +152,7 @@ static void flows_stay_in_use_while_stalled_writers_leave_some(void **state)
 static void a_writer_that_dies_halfway_holds_up_no_other_stream(void **state)
 {
     struct writer writer = writer_start_on("n2", DIRECT);
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
 
     (void)state;
     stall_halfway(&writer, &reader, HALFWAY_READS);
@@ -175,7 +167,7 @@ static void a_writer_that_dies_halfway_holds_up_no_other_stream(void **state)
 static void a_lost_request_is_sent_again_while_another_stream_closes(void **state)
 {
     struct writer writer = writer_start_on("n2", DIRECT);
-    struct reader closing = connect_to(&writer);
+    struct reader closing = reader_connect(&writer);
 
     (void)state;
     usleep(PAST_LINGERING_US);
@@ -191,7 +183,7 @@ static void a_lost_request_is_sent_again_while_another_stream_closes(void **stat
 static void a_writer_that_missed_the_disconnection_can_be_read_again(void **state)
 {
     struct writer writer = writer_start_on("n2", DIRECT);
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
 
     (void)state;
     usleep(PAST_LINGERING_US);
@@ -208,7 +200,7 @@ static void a_direct_writers_successor_is_read_once_the_old_stream_has_closed(vo
 
     (void)state;
     for (int i = 0; i < 2; i++) {
-        struct reader old = connect_to(&writer);
+        struct reader old = reader_connect(&writer);
 
         writer = replace(&writer, DIRECT);
         stream_close(&old.stream);
@@ -229,7 +221,7 @@ static void a_multiplexed_writers_successor_ends_its_reads(void **state)
 
     (void)state;
     for (int i = 0; i < WRITERS; i++) {
-        struct reader old = connect_to(&writer);
+        struct reader old = reader_connect(&writer);
 
         writer = replace(&writer, MULTIPLEXED);
         post_many(&old, READS, i % 2 ? SHORT : LONG);
@@ -250,7 +242,7 @@ static void a_multiplexed_writers_successor_ends_its_reads(void **state)
 static void a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers(void **state)
 {
     struct writer writer = writer_start_on("n2", DIRECT);
-    struct reader reader = connect_to(&writer);
+    struct reader reader = reader_connect(&writer);
 
     (void)state;
     writer_freeze(&writer);
@@ -296,7 +288,7 @@ static int open_healthy(void **state)
     assert_ptr_not_equal(wire, MAP_FAILED);
     setenv("FI_PSM2_CONN_TIMEOUT", "3", 1);
     healthy_writer = writer_start_on("n3", DIRECT);
-    healthy = connect_to(&healthy_writer);
+    healthy = reader_connect(&healthy_writer);
     return 0;
 }
 
@@ -341,7 +333,7 @@ static void reads_fail_while_stalled_writers_hold_every_request(void **state)
     (void)state;
     for (int i = 0; i < POOL; i++) {
         writers[i] = writer_start_on("n2", DIRECT);
-        readers[i] = connect_to(&writers[i]);
+        readers[i] = reader_connect(&writers[i]);
         writer_freeze(&writers[i]);
         post_many(&readers[i], 10, SHORT);
     }
@@ -372,7 +364,7 @@ static void a_stream_reopens_over_two_rails(void **state)
     for (int i = 0; i < 4; i++) {
         stream_close(&healthy.stream);
         usleep(i % 2 * PAST_LINGERING_US);
-        healthy = connect_to(&healthy_writer);
+        healthy = reader_connect(&healthy_writer);
         assert_others_unharmed();
     }
 }
