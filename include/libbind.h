@@ -9,8 +9,7 @@
  *            Every libbind_*_free() accepts NULL.
  * NULL.      A NULL string, list or policy means "not given", and the default applies. Where there
  *            is no default, as for a node or a step, a function that takes `error` refuses it.
- *            Asked about a NULL object, one that does not finds it empty. Only a launch and a
- *            self must be given.
+ *            Any other function takes a NULL object for an empty one.
  * Threads.   There is no global state. Any number of threads may use one object through const
  *            pointers.
  * Lists.     A list is in the kernel's form, by OS number: "0-3,8". */

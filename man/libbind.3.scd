@@ -28,8 +28,7 @@ a *const char \** belongs to its object. Every freeing function accepts NULL.
 
 A NULL string, list or policy means "not given", and the default applies. Where
 there is none, as for a node or a step, a function that takes _error_ refuses it.
-Asked about a NULL object, one that does not finds it empty. Only a _launch_ and a
-_self_ must be given.
+Any other function takes a NULL object for an empty one.
 
 There is no global state. Any number of threads may use one object through const
 pointers.

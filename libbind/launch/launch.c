@@ -21,7 +21,7 @@ struct libbind_launch *libbind_launch_new(char *const *site, struct libbind_erro
 
 const char *libbind_launch_site(const struct libbind_launch *launch, enum libbind_site_text field)
 {
-    const struct site *site = &launch->site;
+    const struct site *site = launch ? &launch->site : &(struct site){0};
     const char *const texts[] = {
         [LIBBIND_SITE_STATE] = site->state,
         [LIBBIND_SITE_RECORD] = site->record || !site->log_only ? site->record : "log",
@@ -68,7 +68,7 @@ int libbind_launch_set(struct libbind_launch *launch, enum libbind_launch_text f
 
 const struct libbind_policy *libbind_launch_policy(const struct libbind_launch *launch)
 {
-    return &launch->policy;
+    return launch ? &launch->policy : NULL;
 }
 
 /* Even `off` keeps reserved cores free, and takes back the variables of an outer launch. */
@@ -92,6 +92,9 @@ static bool needs_ledger(const struct libbind_launch *launch, const struct libbi
 unsigned libbind_launch_needs(const struct libbind_launch *launch, const struct libbind_node *node,
                               const struct libbind_step *step)
 {
+    if (!launch)
+        return 0;
+
     unsigned success = launch_insists(launch) ? LIBBIND_NEED_SUCCESS : 0;
 
     if (launch->error || launch->texts[LIBBIND_LAUNCH_FAULT])
@@ -172,8 +175,8 @@ static void try_to_plan(struct libbind_launch *launch, struct libbind_node *node
 enum libbind_verdict libbind_launch_decide(struct libbind_launch *launch, struct libbind_node *node,
                                            struct libbind_step *step, struct libbind_ledger *ledger)
 {
-    if (launch->decided)
-        return launch->verdict;
+    if (!launch || launch->decided)
+        return launch ? launch->verdict : LIBBIND_VERDICT_LEAVE;
     launch->decided = true;
     launch->node = node;
     launch->step = step;
@@ -189,12 +192,12 @@ enum libbind_verdict libbind_launch_decide(struct libbind_launch *launch, struct
 
 const struct libbind_plan *libbind_launch_plan(const struct libbind_launch *launch)
 {
-    return launch->plan;
+    return launch ? launch->plan : NULL;
 }
 
 const struct libbind_error *libbind_launch_error(const struct libbind_launch *launch)
 {
-    return launch->error;
+    return launch ? launch->error : NULL;
 }
 
 void libbind_launch_free(struct libbind_launch *launch)

@@ -29,7 +29,7 @@ void launch_say(struct libbind_launch *launch, enum libbind_audience audience, c
 const char *libbind_launch_message(const struct libbind_launch *launch, unsigned index,
                                    enum libbind_audience *audience)
 {
-    if (index >= launch->message_count)
+    if (!launch || index >= launch->message_count)
         return NULL;
     if (audience)
         *audience = launch->messages[index].audience;

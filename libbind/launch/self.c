@@ -154,7 +154,7 @@ enum libbind_verdict libbind_self_decide(struct libbind_self *self, struct libbi
     const struct libbind_step bare = {.environment = environ};
     struct libbind_error *fault = NULL;
 
-    if (!self || self->launch || launch->decided)
+    if (!self || !launch || self->launch || launch->decided)
         return libbind_launch_decide(launch, NULL, NULL, NULL);
     self->launch = launch;
     self->caller.agent = launch->agent;
@@ -168,7 +168,7 @@ enum libbind_verdict libbind_self_decide(struct libbind_self *self, struct libbi
 
 unsigned libbind_self_task(const struct libbind_self *self)
 {
-    return self->caller.task;
+    return self ? self->caller.task : 0;
 }
 
 /* Any task may be the first to fail, and its launcher then ends the rest. */
@@ -186,7 +186,7 @@ static bool speaks_to(const struct libbind_self *self, enum libbind_audience aud
 
 const char *libbind_self_message(const struct libbind_self *self, unsigned index)
 {
-    for (unsigned i = 0; self->launch && i < self->launch->message_count; i++) {
+    for (unsigned i = 0; self && self->launch && i < self->launch->message_count; i++) {
         if (speaks_to(self, self->launch->messages[i].audience) && index-- == 0)
             return self->launch->messages[i].text;
     }

@@ -224,6 +224,17 @@ TEST(a_null_object_is_empty)
     assert_false(libbind_binding_chooses_cpus(NULL));
     assert_null(libbind_binding_variable(NULL, 0));
     assert_null(libbind_claims_holder(NULL, 0, NULL));
+    assert_null(libbind_launch_site(NULL, LIBBIND_SITE_STATE));
+    assert_null(libbind_launch_policy(NULL));
+    assert_int_equal(libbind_launch_needs(NULL, NULL, NULL), 0);
+    assert_int_equal(libbind_launch_decide(NULL, NULL, NULL, NULL), LIBBIND_VERDICT_LEAVE);
+    assert_null(libbind_launch_plan(NULL));
+    assert_null(libbind_launch_error(NULL));
+    assert_null(libbind_launch_message(NULL, 0, NULL));
+    assert_null(libbind_launch_ledger(NULL, NULL, NULL));
+    assert_int_equal(libbind_self_decide(NULL, NULL), LIBBIND_VERDICT_LEAVE);
+    assert_int_equal(libbind_self_task(NULL), 0);
+    assert_null(libbind_self_message(NULL, 0));
 }
 
 int main(void)
