@@ -70,8 +70,8 @@ bool allocation_is_ambiguous(const struct allocation *allocation, const struct l
            set_count(&cores) == allocation->cpus;
 }
 
-/* Whether the masks have a CPU on each of the listed cores. Read as threads, no list but "0" would
- * give that. */
+/* Whether the masks have a CPU on each of the listed cores. Read as threads, no list would give
+ * that but "0", or one whose numbers wrap round. */
 static bool masks_show_cores(const struct libbind_node *node, const struct set *listed,
                              const struct set *masks)
 {
@@ -86,7 +86,8 @@ static bool masks_show_cores(const struct libbind_node *node, const struct set *
         if (set_next(&cpus, 0) == NONE)
             return false;
     }
-    return set_next(listed, 1) != NONE;
+    return set_next(listed, 1) != NONE &&
+           set_next(listed, libbind_node_count(node, LIBBIND_PART_CORE)) == NONE;
 }
 
 /* Gives the CPUs that the list of cores stands for. Where the node is declared with fewer threads

@@ -100,6 +100,7 @@ TEST(the_masks_tell_cores_from_threads)
     assert_text(masked_cpus((struct allocation){"2-3", 2}, "1,9", false), "1,9");
     assert_text(masked_cpus((struct allocation){"0-1", 2}, "0,8", false), "0,8");
     assert_text(masked_cpus((struct allocation){"0", 1}, "0", false), "0");
+    assert_text(masked_cpus((struct allocation){"15", 1}, "15", false), "15");
 }
 
 TEST(with_cpus_offline_slurms_numbers_count_for_nothing)
