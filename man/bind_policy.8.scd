@@ -148,7 +148,9 @@ A step is planned on exactly its own CPUs. With task/cgroup they are its cpuset.
 Otherwise they follow from Slurm's list of the step's cores, whose numbers can go
 stale or mean hardware threads. With task/affinity the list is believed only
 where Slurm's masks bear it out and no CPU is offline; else the step is planned
-on the CPUs of those masks.
+on the CPUs of those masks. If they are only part of the step, as under
+*--hint=nomultithread*, a job that gives a policy asks slurmctld for the node's
+declaration, which may bear out the rest.
 
 With neither plugin, and for *whole-node=*, slurmctld may be asked how the node
 is declared. Its answer is kept for a minute, and a launch waits two seconds for

@@ -62,12 +62,18 @@ bool node_cpus(const struct libbind_node *node, struct set *cpus)
     return cpus_of_parts(node, LIBBIND_PART_CORE, &every, cpus);
 }
 
-bool allocation_is_ambiguous(const struct allocation *allocation, const struct libbind_node *node)
+static bool is_ambiguous(const struct allocation *allocation, const struct libbind_node *node)
 {
     struct set cores;
 
     return threads_per_core(node) != 1 && parse_cores(allocation->cores, &cores) &&
            set_count(&cores) == allocation->cpus;
+}
+
+bool allocation_needs_declaration(const struct allocation *allocation, bool some_offline,
+                                  const struct libbind_node *node)
+{
+    return some_offline || is_ambiguous(allocation, node);
 }
 
 /* Whether the masks have a CPU on each of the listed cores. Read as threads, no list would give
@@ -102,10 +108,11 @@ static bool read_list(const struct allocation *allocation, const struct evidence
 
     if (!threads || !parse_cores(allocation->cores, &listed))
         return false;
-    if (!allocation_is_ambiguous(allocation, node))
+    if (!is_ambiguous(allocation, node))
         cores = allocation->cpus == set_count(&listed) * threads;
     else if (evidence->masks)
-        cores = masks_show_cores(node, &listed, evidence->masks);
+        cores = masks_show_cores(node, &listed, evidence->masks) ||
+                declaration->threads_per_core == threads;
     else if (declaration->cores == libbind_node_count(node, LIBBIND_PART_CPU))
         return cpus_of_parts(node, LIBBIND_PART_CPU, &listed, cpus);
     else
@@ -118,7 +125,7 @@ bool allocation_cpus(const struct allocation *allocation, const struct evidence 
 {
     const struct set *masks = evidence->masks;
     unsigned online = libbind_node_count(node, LIBBIND_PART_CPU);
-    bool counts_agree = !evidence->some_offline || (!masks && evidence->declaration.cpus == online);
+    bool counts_agree = !evidence->some_offline || evidence->declaration.cpus == online;
     struct set found;
 
     /* The step has the whole node, or task/cgroup has confined it. */

@@ -18,13 +18,14 @@ struct allocation {
 
 /* What else shows which CPUs are the step's. */
 struct evidence {
-    struct declaration declaration;
-    const struct set *masks; /* all that task/affinity gave the tasks, or NULL */
-    bool some_offline;       /* so Slurm may count CPUs that we do not */
+    struct declaration declaration; /* beside masks, only one that is sure to be current */
+    const struct set *masks;        /* all that task/affinity gave the tasks, or NULL */
+    bool some_offline;              /* so Slurm may count CPUs that we do not */
 };
 
-/* Whether the allocation's numbers could be those of cores or of hardware threads. */
-bool allocation_is_ambiguous(const struct allocation *allocation, const struct libbind_node *node);
+/* Whether the allocation's numbers could be stale, or those of either cores or hardware threads. */
+bool allocation_needs_declaration(const struct allocation *allocation, bool some_offline,
+                                  const struct libbind_node *node);
 
 /* Narrows `cpus`, those that the step's cpuset allows, to the step's. Returns false, with `cpus`
  * unchanged, where they cannot be told for certain. */

@@ -50,7 +50,7 @@ static bool ask_declaration(struct declaration *declaration)
 }
 
 /* Slurm's calls wait for MessageTimeout or longer, so a child that can be killed makes this one. */
-static bool ask_briefly(struct declaration *declaration)
+bool controller_ask_declaration(struct declaration *declaration)
 {
     struct declaration answer;
     int ends[2];
@@ -98,7 +98,7 @@ void controller_declaration(const char *directory, struct declaration *declarati
         kept = (struct kept){0};
     /* While slurmctld is silent it declares nothing new, so the last answer stands. */
     if (milliseconds_now() >= kept.expires) {
-        kept.expires = ask_briefly(&kept.declaration) ? ANSWER_LIFE : SILENCE_LIFE;
+        kept.expires = controller_ask_declaration(&kept.declaration) ? ANSWER_LIFE : SILENCE_LIFE;
         kept.expires += milliseconds_now();
         if (pwrite(file, &kept, sizeof kept, 0) < 0)
             slurm_info("bind-policy: cannot write in %s, so each step asks slurmctld", directory);

@@ -3,8 +3,10 @@
 
 #include "job.h"
 
-/* Gives the node as slurm.conf declares it, which is kept for a while in `directory`. It waits two
- * seconds at most. */
+/* Gives the node as slurm.conf declares it. Returns false if that takes more than two seconds. */
+bool controller_ask_declaration(struct declaration *declaration);
+
+/* The same, but the answer is kept for a while in `directory`, and so may be a minute old. */
 void controller_declaration(const char *directory, struct declaration *declaration);
 
 /* Drops what is kept for the nodes under `state`. */

@@ -1,5 +1,6 @@
 /* The step's CPUs and Slurm's masks. This runs in a task, as only a task is surely in the step's
  * cpuset: under cgroup v2, slurmstepd stays in the job's. */
+#include "controller.h"
 #include "stepd.h"
 
 #include <sched.h>
@@ -69,6 +70,21 @@ static const struct set *join_masks(spank_t spank, const struct stepd *stepd, st
     return masks;
 }
 
+/* Slurm's masks may cover only part of the step, as under --hint=nomultithread, and a job's policy
+ * may need the rest. A kept declaration could be stale, and then give it another job's CPUs. */
+static struct evidence gather_evidence(const struct stepd *stepd, const struct set *masks)
+{
+    const struct allocation *allocation = &stepd->job.allocation;
+    struct evidence evidence = {.masks = masks, .some_offline = stepd->some_offline};
+
+    if (!masks)
+        evidence.declaration = stepd->declaration;
+    else if (launch_needs(stepd, LIBBIND_NEED_SUCCESS) && set_count(masks) < allocation->cpus &&
+             allocation_needs_declaration(allocation, stepd->some_offline, stepd->node))
+        controller_ask_declaration(&evidence.declaration);
+    return evidence;
+}
+
 static int describe_masks(struct stepd *stepd, struct libbind_error **error)
 {
     int result = 0;
@@ -108,8 +124,7 @@ int cpus_describe(spank_t spank, struct stepd *stepd, struct libbind_error **err
     struct libbind_step *step = stepd->step;
     struct set masks;
     struct set cpus;
-    struct evidence evidence = {stepd->declaration, join_masks(spank, stepd, &masks),
-                                stepd->some_offline};
+    struct evidence evidence = gather_evidence(stepd, join_masks(spank, stepd, &masks));
 
     if (!node_cpus(stepd->node, &cpus))
         return -1;

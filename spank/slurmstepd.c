@@ -69,7 +69,7 @@ static int learn_node(struct libbind_error **error)
     stepd.some_offline = !stepd.simulated && cpus_are_offline();
     /* Slurm's masks tell more than the declaration does, and cost no call. */
     if (!off && (stepd.simulated || !conf_has_affinity()) &&
-        (stepd.some_offline || allocation_is_ambiguous(&stepd.job.allocation, stepd.node)))
+        allocation_needs_declaration(&stepd.job.allocation, stepd.some_offline, stepd.node))
         learn_declaration();
     if (!off && libbind_node_count(stepd.node, LIBBIND_PART_GPU))
         stepd.gpus.files = conf_gpus(stepd.node);

@@ -55,3 +55,14 @@ declare_node() {
     whole_node -n2 true
     assert_planned 0-2 4-6
 }
+
+# As on a node that was booted with nosmt. Only the cluster sees the file that says so.
+@test "without CPUs that were never online: a policy has all the step's, whatever Slurm's masks" {
+    (($(hwloc-calc --number-of core all) > 1)) || skip "one core cannot show a binding"
+    start_cluster -n 1 -p "required $PLUGIN"
+    echo 0-8191 > "$BATS_TEST_TMPDIR/present"
+    in_cluster mount --no-mtab --bind "$BATS_TEST_TMPDIR/present" /sys/devices/system/cpu/present
+    whole_node -n1 --threads-per-core=1 --bind-policy=threads=2 "$WHERE" OMP_NUM_THREADS
+    assert_fields 4 2
+    assert_silent
+}

@@ -103,6 +103,19 @@ TEST(the_masks_tell_cores_from_threads)
     assert_text(masked_cpus((struct allocation){"15", 1}, "15", false), "15");
 }
 
+TEST(where_the_masks_cover_only_part_the_declaration_gives_the_rest)
+{
+    struct declaration by_core = {.cores = 8, .threads_per_core = 2, .cpus = 8};
+    struct declaration by_thread = {.cores = 16, .threads_per_core = 1, .cpus = 16};
+    struct allocation four = {"0-3", 4};
+    struct set first = {0};
+    set_add(&first, 0);
+    assert_text(judge(SMT, "0-15", four, (struct evidence){by_core, &first, false}), "0-3,8-11");
+    assert_text(judge(SMT, "0-15", four, (struct evidence){by_thread, &first, false}), "0");
+    assert_text(judge("core:8 pu:1", "0-7", four, (struct evidence){by_core, &first, true}), "0-3");
+    assert_text(judge("core:7 pu:1", "0-6", four, (struct evidence){by_core, &first, true}), "0");
+}
+
 TEST(with_cpus_offline_slurms_numbers_count_for_nothing)
 {
     struct allocation half = {"0-3", 8};
@@ -138,6 +151,7 @@ int main(void)
         cmocka_unit_test(a_list_that_slurm_cut_is_not_believed),
         cmocka_unit_test(the_list_is_believed_only_where_the_masks_bear_it_out),
         cmocka_unit_test(the_masks_tell_cores_from_threads),
+        cmocka_unit_test(where_the_masks_cover_only_part_the_declaration_gives_the_rest),
         cmocka_unit_test(with_cpus_offline_slurms_numbers_count_for_nothing),
         cmocka_unit_test(a_whole_node_lacks_only_specialised_cores),
     };
