@@ -25,16 +25,30 @@ typedef __typeof__(slurm_hostlist_create("")) hostlist;
 
 typedef void take_line(const char *line, void *data);
 
-/* Returns the value of a line's `key`, which ends in "=". The caller frees it. */
-static char *value_of(const char *line, const char *key)
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, BLANKS);
+}
+
+/* Returns where the value of a line's `key` begins, or NULL. */
+static const char *find_value(const char *line, const char *key)
 {
     for (const char *at = line; (at = strcasestr(at, key)); at++) {
-        if (at == line || strchr(BLANKS, at[-1])) {
-            at += strlen(key) + (at[strlen(key)] == '"');
-            return strndup(at, strcspn(at, BLANKS "\""));
+        const char *value = skip_blanks(at + strlen(key));
+        if ((at == line || strchr(BLANKS, at[-1])) && *value == '=') {
+            value = skip_blanks(value + 1);
+            return value + (*value == '"');
         }
     }
     return NULL;
+}
+
+/* The caller frees it. */
+static char *value_of(const char *line, const char *key)
+{
+    const char *value = find_value(line, key);
+
+    return value ? strndup(value, strcspn(value, BLANKS "\"")) : NULL;
 }
 
 static bool has_value(const char *line, const char *key, const char *expected)
@@ -49,7 +63,7 @@ static bool has_value(const char *line, const char *key, const char *expected)
 /* Whether a line has no NodeName=, or one that lists this node. */
 static bool holds_here(const char *line)
 {
-    char *names = value_of(line, "NodeName=");
+    char *names = value_of(line, "NodeName");
     hostlist list = names ? slurm_hostlist_create(names) : NULL;
     bool holds = !names || (list && slurm_hostlist_find(list, node_name()) >= 0);
 
@@ -78,6 +92,22 @@ static bool next_line(FILE *file, struct text *line)
     return found;
 }
 
+static void read_file(const char *name, unsigned depth, take_line *take, void *data);
+
+/* In the name, %c stands for the cluster's. */
+static void read_included(const char *name, unsigned depth, take_line *take, void *data)
+{
+    const char *cluster = &slurm_conf ? slurm_conf.cluster_name : NULL;
+    struct text path = {0};
+
+    for (const char *mark; cluster && (mark = strstr(name, "%c")); name = mark + strlen("%c"))
+        text_add(&path, "%.*s%s", (int)(mark - name), name, cluster);
+    text_add(&path, "%s", name);
+    if (!path.failed)
+        read_file(text_string(&path), depth, take, data);
+    text_clear(&path);
+}
+
 static void read_file(const char *name, unsigned depth, take_line *take, void *data)
 {
     char *path =
@@ -86,12 +116,12 @@ static void read_file(const char *name, unsigned depth, take_line *take, void *d
     struct text text = {0};
 
     while (file && next_line(file, &text)) {
-        const char *line = text_string(&text) + strspn(text_string(&text), BLANKS);
+        const char *line = skip_blanks(text_string(&text));
         size_t word = strcspn(line, BLANKS);
         if (word != strlen("include") || strncasecmp(line, "include", word) != 0)
             take(line, data);
         else if (depth < DEEPEST_INCLUDE)
-            read_file(line + word + strspn(line + word, BLANKS), depth + 1, take, data);
+            read_included(skip_blanks(line + word), depth + 1, take, data);
     }
     if (file)
         fclose(file);
@@ -113,13 +143,13 @@ static void take_binding(const char *line, void *data)
 {
     struct binding_search *search = data;
 
-    if (!strcasestr(line, "CpuBind=") || has_value(line, "CpuBind=", "off"))
+    if (!find_value(line, "CpuBind") || has_value(line, "CpuBind", "off"))
         return;
-    if (strcasestr(line, "PartitionName="))
-        search->found |= has_value(line, "PartitionName=", search->partition) ||
-                         has_value(line, "PartitionName=", "DEFAULT");
+    if (find_value(line, "PartitionName"))
+        search->found |= has_value(line, "PartitionName", search->partition) ||
+                         has_value(line, "PartitionName", "DEFAULT");
     else
-        search->found |= has_value(line, "NodeName=", "DEFAULT") || holds_here(line);
+        search->found |= has_value(line, "NodeName", "DEFAULT") || holds_here(line);
 }
 
 const char *conf_site_binding(const char *partition)
@@ -180,14 +210,14 @@ static void take_gpus(const char *line, void *data)
 
     if (!holds_here(line))
         return;
-    if (strcasestr(line, "AutoDetect=")) {
-        search->by_name = has_value(line, "AutoDetect=", "nvidia");
-        search->by_library = !search->by_name && !has_value(line, "AutoDetect=", "off");
+    if (find_value(line, "AutoDetect")) {
+        search->by_name = has_value(line, "AutoDetect", "nvidia");
+        search->by_library = !search->by_name && !has_value(line, "AutoDetect", "off");
     }
-    if (has_value(line, "Name=", "gpu")) {
-        add_files(search, line, "File=", false);
-        add_files(search, line, "Files=", false);
-        add_files(search, line, "MultipleFiles=", true);
+    if (has_value(line, "Name", "gpu")) {
+        add_files(search, line, "File", false);
+        add_files(search, line, "Files", false);
+        add_files(search, line, "MultipleFiles", true);
     }
 }
 

@@ -63,6 +63,13 @@ unsigned job_number(spank_t spank, const char *name)
     return parse_count(job_variable(spank, name), &number) ? number : 0;
 }
 
+/* Slurm 22.05 lists all that the job was submitted to, with the one that it runs in first. */
+char *job_partition(spank_t spank)
+{
+    const char *list = job_variable(spank, "SLURM_JOB_PARTITION");
+    return list ? strndup(list, strcspn(list, ",")) : NULL;
+}
+
 bool job_change_variable(spank_t spank, const char *change)
 {
     const char *equals = strchr(change, '=');

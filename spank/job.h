@@ -37,6 +37,9 @@ const char *job_variable(spank_t spank, const char *name);
 /* Returns a variable that holds a number, or 0. */
 unsigned job_number(spank_t spank, const char *name);
 
+/* Returns the job's partition, which the caller frees, or NULL. */
+char *job_partition(spank_t spank);
+
 /* Sets NAME=VALUE, or removes a bare NAME. */
 bool job_change_variable(spank_t spank, const char *change);
 

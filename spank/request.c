@@ -90,11 +90,14 @@ void request_limit(spank_t spank, struct stepd *stepd)
 
 void request_describe(spank_t spank, struct stepd *stepd)
 {
+    char *partition = job_partition(spank);
+
     set(stepd, LIBBIND_LAUNCH_LAUNCHER, "Slurm");
     set(stepd, LIBBIND_LAUNCH_NODE, node_name());
     set_number(stepd, LIBBIND_LAUNCH_JOB, stepd->job.id);
     set_number(stepd, LIBBIND_LAUNCH_STEP, stepd->job.step);
-    set(stepd, LIBBIND_LAUNCH_PARTITION, job_variable(spank, "SLURM_JOB_PARTITION"));
+    set(stepd, LIBBIND_LAUNCH_PARTITION, partition);
+    free(partition);
     set(stepd, LIBBIND_LAUNCH_INHERITED, job_variable(spank, INHERITED_VARIABLE));
     set_policies(spank, stepd);
     if (!job_variable(spank, NO_CPU_BIND_VARIABLE) && cpu_bind_has(spank, "none"))

@@ -3,6 +3,7 @@
 #include "stepd.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Returns the option or setting that keeps the tasks on the CPUs that Slurm chose, or NULL. */
 static const char *find_cause(spank_t spank, const struct stepd *stepd)
@@ -22,7 +23,11 @@ static const char *find_cause(spank_t spank, const struct stepd *stepd)
     /* NUMA nodes named task by task were chosen to suit the order in which Slurm places tasks. */
     if (memory && (strstr(memory, "_mem") || strstr(memory, "rank")))
         return "--mem-bind";
-    return conf_site_binding(job_variable(spank, "SLURM_JOB_PARTITION"));
+
+    char *partition = job_partition(spank);
+    const char *setting = conf_site_binding(partition);
+    free(partition);
+    return setting;
 }
 
 /* SPANK says 1 where no -c was given. The variable may be the job's, or another component's. */
