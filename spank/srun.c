@@ -3,6 +3,7 @@
  * tell these apart. SPANK does not show srun's options, so we ask as a cli_filter does. */
 #include "srun.h"
 
+#include <getopt.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,10 @@
 extern struct slurm_options opt __attribute__((weak));
 bool slurm_option_isset(struct slurm_options *options, const char *name) __attribute__((weak));
 char *slurm_option_get(struct slurm_options *options, const char *name) __attribute__((weak));
+bool slurm_option_set_by_cli(struct slurm_options *options, int id) __attribute__((weak));
+struct option *slurm_option_table_create(struct slurm_options *options, char **letters)
+    __attribute__((weak));
+void slurm_option_table_destroy(struct option *table) __attribute__((weak));
 void slurm_xfree(void **memory) __attribute__((weak));
 
 static unsigned facts;
@@ -22,6 +27,23 @@ static char *outer_masks;
 static bool has_option(const char *name)
 {
     return slurm_option_isset(&opt, name);
+}
+
+/* On the command line, and not through a variable. An option's id differs between releases. */
+static bool was_typed(const char *name)
+{
+    char *letters = NULL;
+    bool typed = false;
+
+    if (!slurm_option_set_by_cli || !slurm_option_table_create || !slurm_option_table_destroy)
+        return false;
+
+    struct option *table = slurm_option_table_create(&opt, &letters);
+    for (const struct option *option = table; option && option->name; option++)
+        typed |= strcmp(option->name, name) == 0 && slurm_option_set_by_cli(&opt, option->val);
+    slurm_option_table_destroy(table);
+    slurm_xfree((void **)&letters);
+    return typed;
 }
 
 /* Whether SLURM_CPU_BIND is Slurm's. That one joins three parts, which it also sets apart. */
@@ -77,7 +99,7 @@ static bool has_cpu_bind(void)
     /* Of a map or a mask srun keeps the list, and of `none` nothing. */
     char *value = slurm_option_get(&opt, "cpu-bind");
     const char *text = value ? value : "";
-    bool binds = !is_verbosity(text) && !are_outer_masks(text);
+    bool binds = !is_verbosity(text) && (!are_outer_masks(text) || was_typed("cpu-bind"));
     slurm_xfree((void **)&value);
     return binds;
 }

@@ -65,6 +65,13 @@ setup() {
     done
 }
 
+@test "a nested srun keeps its own --cpu-bind, though the outer step had the same" {
+    whole_node -n1 --cpu-bind=map_cpu:1,0 srun --overlap -n2 --cpu-bind=map_cpu:1,0 "$WHERE"
+    assert_fields 3 1 0
+    whole_node -n1 --cpu-bind=none srun --overlap -n2 --cpu-bind=none --bind-policy=auto nproc
+    assert_fields 1 "$CPUS" "$CPUS"
+}
+
 @test "an inner step under off does not inherit the outer one's variables" {
     whole_node -n1 --bind-policy=threads=1 \
         sh -c "$WHERE OMP_NUM_THREADS; srun --overlap --bind-policy=off $WHERE OMP_NUM_THREADS"
