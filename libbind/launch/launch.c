@@ -145,7 +145,8 @@ static bool shed_inherited_policy(struct libbind_launch *launch)
     const char *submitter = launch->texts[LIBBIND_LAUNCH_INHERITED];
     const char *words = launch->texts[LIBBIND_LAUNCH_JOB_POLICY];
 
-    if (!submitter || !words || launch->texts[LIBBIND_LAUNCH_STEP_POLICY] ||
+    if (!submitter || !words || !policy_asks_any(&launch->policy) ||
+        launch_layer_asks(launch, LIBBIND_LAUNCH_STEP_POLICY) ||
         libbind_error_code(launch->error) != LIBBIND_ERROR_UNMET)
         return false;
     launch_say(launch, LIBBIND_TO_NODE,

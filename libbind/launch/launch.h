@@ -36,6 +36,9 @@ struct libbind_launch {
 /* Makes launch.policy from the site's default and the launch's texts. */
 int launch_layer(struct libbind_launch *launch, struct libbind_error **error);
 
+/* Whether the job's words, or the step's, ask for more than `verbose`. */
+bool launch_layer_asks(const struct libbind_launch *launch, enum libbind_launch_text layer);
+
 /* Whether the step's own words take the place of other words of the job's. */
 bool launch_drops_job_words(const struct libbind_launch *launch);
 

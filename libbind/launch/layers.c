@@ -11,13 +11,18 @@ static bool step_adds(const struct libbind_launch *launch)
     return step && step[strspn(step, " \t\r\n")] == '+';
 }
 
-bool launch_drops_job_words(const struct libbind_launch *launch)
+bool launch_layer_asks(const struct libbind_launch *launch, enum libbind_launch_text layer)
 {
-    const char *job = launch->texts[LIBBIND_LAUNCH_JOB_POLICY];
+    const char *words = launch->texts[layer];
     struct libbind_policy own = {0};
 
-    return job && launch->texts[LIBBIND_LAUNCH_STEP_POLICY] && !step_adds(launch) &&
-           policy_overlay(&own, job, NULL) == 0 && policy_asks_any(&own);
+    return words && policy_overlay(&own, words, NULL) == 0 && policy_asks_any(&own);
+}
+
+bool launch_drops_job_words(const struct libbind_launch *launch)
+{
+    return launch->texts[LIBBIND_LAUNCH_STEP_POLICY] && !step_adds(launch) &&
+           launch_layer_asks(launch, LIBBIND_LAUNCH_JOB_POLICY);
 }
 
 /* `middle` may be NULL. */

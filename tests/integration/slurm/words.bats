@@ -74,6 +74,14 @@ in_job() {
     assert_failure
 }
 
+@test "+verbose does not turn that warning into a refusal" {
+    launch salloc --quiet -n1 --bind-policy=threads=8 \
+        salloc --quiet -N1 -n2 srun --bind-policy=+verbose true
+    assert_success
+    assert_said 1 "warning: the policy 'threads=8' is inherited"
+    assert_said 1 'policy auto,verbose'
+}
+
 @test "a site's reserve= that crowds a step says so" {
     configure reserve=1:socket
     whole_node -n16 true
