@@ -98,11 +98,21 @@ bool gpus_find_own(spank_t spank, const struct stepd *stepd, struct set *own)
     return true;
 }
 
-/* Whether every task's GPUs are known. Where no file could be tried, parts that all start at 0 may
- * be a cgroup's. */
+/* An earlier plugin may have moved the task into a container, which has only some of them. */
+static bool finds_every_file(const struct gpu_files *files)
+{
+    for (const struct gpu_files *gpu = files; gpu && gpu->first; gpu++) {
+        if (access(gpu->last, F_OK) < 0 && errno == ENOENT)
+            return false;
+    }
+    return files != NULL;
+}
+
+/* Whether every task's GPUs are known. Where not every file could be tried, parts that all start at
+ * 0 may be a cgroup's. */
 static bool rows_are_certain(const struct stepd *stepd)
 {
-    bool certain = stepd->gpus.files != NULL;
+    bool certain = finds_every_file(stepd->gpus.files);
 
     for (unsigned task = 0; task < stepd->job.tasks; task++) {
         const struct set *own = &exchange_row(stepd->exchange, task)->gpus;

@@ -87,3 +87,11 @@ slices_and_sockets() {
     assert_fields 4 0,1 2,3 4,5 6,7
     assert_said 1 'the card of 8 GPU slices is not known'
 }
+
+@test "tasks that cannot see every device file, as in a container, are not all put beside the first" {
+    start_sliced -g 'Name=gpu File=/dev/nvidia[0-7]' -dnvidia{0..7}
+    in_cluster sh -c 'umount --no-mtab /dev/nvidia7 && rm /dev/nvidia7'
+    launch salloc --quiet -n8 --gres=gpu:8 srun -n2 --gpu-bind=map_gpu:0 true
+    assert_success
+    assert_said 1 "which GPUs each one has cannot be told"
+}
