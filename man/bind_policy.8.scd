@@ -23,9 +23,10 @@ with *+*, as in *+verbose*. Of a repeated option the last holds. The batch
 script, the extern step and the interactive step are never bound; the word
 *mpirun* reaches the ranks that a script starts without *srun*.
 
-All components of a heterogeneous step get the last policy given, with a warning
-if they gave different ones. A job that is submitted from another inherits its
-policy with its environment. If it cannot meet that, it drops it with a warning.
+A heterogeneous job or step has one policy: its first component's under *sbatch*,
+and otherwise the last one given. A job that is submitted from another inherits
+its policy with its environment, and Slurm ranks that above an *#SBATCH* line.
+If it cannot meet that policy, it drops it. A warning names each one that is lost.
 
 The plugin must be on the nodes and wherever jobs are submitted, built for the
 same Slurm release, such as 24.11. It works alike as *required* and as

@@ -2,6 +2,7 @@
 
 #include "mpibind.h"
 
+#include <errno.h>
 #include <libbind.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +14,20 @@ enum {
 };
 
 static struct options given;
-static char *earlier_policy; /* that of the component before */
+static char *written_policy; /* this component's, from the command line or a script's directive */
+static char *earlier_policy; /* what holds after the components before it */
+static unsigned component;
 
 static void keep(char **kept, const char *value)
 {
     free(*kept);
     *kept = strndup(value ? value : "", KEPT_LENGTH);
     given.lost |= !*kept;
+}
+
+static bool differ(const char *one, const char *other)
+{
+    return one && other && strcmp(one, other) != 0;
 }
 
 /* Checks a policy in srun, sbatch or salloc, before any job exists. */
@@ -44,9 +52,16 @@ static int check_policy(const char *text)
 
 static int take_policy(int id, const char *value, int remote)
 {
+    /* Slurm hands us a script's directive, then the variable's own string, then what was typed.
+     * After the first component, the variable is one that this command has set. */
+    bool from_variable = value == getenv(JOB_POLICY_VARIABLE);
+
     (void)id;
     keep(&given.policy, value);
-    given.policies++;
+    if (!from_variable)
+        keep(&written_policy, value);
+    given.inherited = from_variable && (component == 0 || given.inherited) &&
+                      (!written_policy || differ(written_policy, value));
     return remote ? 0 : check_policy(value);
 }
 
@@ -88,15 +103,41 @@ void options_register(spank_t spank, bool with_mpibind)
         spank_option_register(spank, &mpibind);
 }
 
-void options_end_component(void)
+/* The script's environment is the first component's. */
+static void end_batch_component(void)
 {
-    if (earlier_policy && given.policy && strcmp(earlier_policy, given.policy) != 0)
+    if (component == 0 && differ(written_policy, given.policy))
+        slurm_spank_log("bind-policy: warning: the inherited policy '%s' takes the place of the "
+                        "script's '%s'; give that on sbatch's command line",
+                        given.policy, written_policy);
+    if (component == 0 && given.policy)
+        keep(&earlier_policy, given.policy);
+    if (component > 0 && written_policy &&
+        (!earlier_policy || differ(written_policy, earlier_policy)))
+        slurm_spank_log("bind-policy: warning: a batch job has only its first component's policy, "
+                        "so '%s' is ignored; give it to srun",
+                        written_policy);
+}
+
+static void end_other_component(void)
+{
+    if (differ(earlier_policy, given.policy))
         slurm_spank_log("bind-policy: warning: Slurm gives every component the last policy, so "
-                        "'%s' takes the place of '%s'; give one policy, and each component its -c",
+                        "'%s' takes the place of '%s'; give each the same policy, and its own -c",
                         given.policy, earlier_policy);
     if (given.policy)
         keep(&earlier_policy, given.policy);
-    given.policies = 0;
+}
+
+void options_end_component(void)
+{
+    if (strcmp(program_invocation_short_name, "sbatch") == 0)
+        end_batch_component();
+    else
+        end_other_component();
+    free(written_policy);
+    written_policy = NULL;
+    component++;
 }
 
 void options_answer_lone_help(void)
@@ -125,7 +166,9 @@ void options_clear(void)
 {
     free(given.policy);
     free(given.mpibind);
+    free(written_policy);
     free(earlier_policy);
     given = (struct options){0};
-    earlier_policy = NULL;
+    written_policy = earlier_policy = NULL;
+    component = 0;
 }

@@ -11,13 +11,13 @@
 struct options {
     char *policy;
     char *mpibind;
-    unsigned policies; /* how many this component was given */
-    bool lost;         /* for want of memory */
+    bool inherited; /* the policy came only from the command's environment */
+    bool lost;      /* for want of memory */
 };
 
 void options_register(spank_t spank, bool with_mpibind);
 
-/* Warns if the component has another policy than the one before it. */
+/* Warns if Slurm will pass over a policy that was written for this component or the one before. */
 void options_end_component(void);
 
 /* Prints the help and exits if that is the command's only argument. sbatch reads a script, from the

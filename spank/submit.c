@@ -36,8 +36,7 @@ void submit_prepare(struct libbind_launch *launch)
 {
     const char *submitter = getenv("SLURM_JOB_ID");
 
-    /* Slurm hands us the variable's value first, and then each that was typed. */
-    if (submitter && getenv(JOB_POLICY_VARIABLE) && options_given()->policies == 1)
+    if (submitter && options_given()->inherited)
         setenv(INHERITED_VARIABLE, submitter, 1);
     else
         unsetenv(INHERITED_VARIABLE);

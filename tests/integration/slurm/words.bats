@@ -39,6 +39,51 @@ in_job() {
     assert_silent
 }
 
+# batch DIRECTIVE... writes $SCRIPT, whose step's thread counts go to $LOG.
+batch() {
+    SCRIPT=$BATS_TEST_TMPDIR/script LOG=$BATS_TEST_TMPDIR/log
+    {
+        echo '#!/bin/sh'
+        printf '#SBATCH %s\n' "--output=$LOG --error=/dev/null" "$@"
+        echo "srun ${THREADS[*]}"
+    } > "$SCRIPT"
+}
+
+@test "a batch job's components are told that the first one's policy holds" {
+    local first
+    for first in --bind-policy=threads=1 --comment=none; do
+        batch "-n1 -c4 $first" hetjob '-n1 -c4 --bind-policy=threads=2'
+        launch sbatch --wait "$SCRIPT"
+        assert_success
+        assert_said 1 "warning: .*first component's policy, so 'threads=2' is ignored"
+        run cat "$LOG"
+        assert_count 1 '^0 n[12] .* [-1]$'
+    done
+    batch '-n1 --bind-policy=threads=1' hetjob '-n1 --bind-policy=threads=1' hetjob -n1
+    launch sbatch --test-only "$SCRIPT"
+    assert_silent
+}
+
+@test "a script is told when the submitting job's policy takes the place of its own" {
+    batch '-n1 -c4 --bind-policy=threads=2'
+    launch salloc --quiet -n1 --bind-policy=threads=1 sbatch --wait "$SCRIPT"
+    assert_success
+    assert_said 1 "warning: the inherited policy 'threads=1' takes the place of .*'threads=2'"
+    run cat "$LOG"
+    assert_fields 4 1
+}
+
+@test "a policy that is written again, or for one component, is not inherited" {
+    batch '-n1 --bind-policy=threads=8'
+    launch salloc --quiet -n1 --bind-policy=threads=8 sbatch --wait "$SCRIPT"
+    assert_failure
+    assert_silent
+    launch salloc --quiet -n1 salloc --quiet -n1 --bind-policy=threads=8 : -n1 srun true
+    assert_failure
+    assert_said 1 'threads=8 for 1 task needs'
+    assert_said 0 inherited
+}
+
 @test "verbose alone replaces the job's policy and says so, and +verbose adds to it" {
     in_job threads=3 -n2 --bind-policy=verbose "${THREADS[@]}"
     assert_fields 4 4 4
