@@ -130,7 +130,8 @@ two_units() {
     start_nodes_with_address 4
     open_mpi_5
     assert_user_binds --bind-to core:overload-allowed
-    batch --bind-policy=mem=bind,mpirun "${MPIRUN[*]} --runtime-options exec-agent=nice bind-policy show"
+    batch --bind-policy=mem=bind,mpirun \
+        "timeout 90 ${MPIRUN[*]} --runtime-options exec-agent=nice bind-policy show"
     assert_count 12 mem=default
     intel_mpi
     assert_user_binds -genv I_MPI_PIN_PROCESSOR_LIST 1,1,0

@@ -23,13 +23,17 @@ configure() {
         "$@" > "$CLUSTER_DIR/plugstack.conf"
 }
 
-# batch [SBATCH_OPTION...] SCRIPT sets output and status to those of a job of twelve tasks.
+# batch [SBATCH_OPTION...] SCRIPT sets output and status to those of a job of twelve tasks. It does
+# without --wait, which looks only after 2 seconds, then 10, then 42.
 batch() {
     export FAKEHFI_LOG=$PWD/driver.log
     : > "$FAKEHFI_LOG"
-    TIME_LIMIT=300 run in_cluster sbatch --quiet --wait --nodes=2 --ntasks=12 --exclusive \
-        --overcommit --output=job.out "${@:1:$#-1}" --wrap "${*: -1}"
-    output+=$(tr -d '\0' < job.out)
+    rm -f job.status
+    in_cluster sbatch --quiet --nodes=2 --ntasks=12 --exclusive --overcommit --output=job.out \
+        "${@:1:$#-1}" --wrap "(${*: -1}); echo \$? > job.status"
+    TIME_LIMIT=300 wait_until test -s job.status
+    status=$(< job.status)
+    output=$(tr -d '\0' < job.out)
 }
 
 # Hydra copies its own variables to every node, and the rig's name one node's units.
@@ -72,7 +76,8 @@ assert_fails_without_the_word() {
 
 # assert_user_binds MPIRUN_OPTION...: all twelve masks are those that mpirun alone gives.
 assert_user_binds() {
-    local show="${MPIRUN[*]@Q} ${*@Q} bind-policy show" stock
+    # Open MPI 5 on its own can miss the end of ranks that exit at once, and wait for ever.
+    local show="timeout 90 ${MPIRUN[*]@Q} ${*@Q} bind-policy show" stock
     batch "$show"
     assert_count 12 '^host='
     stock=$(grep -o 'rank=.* mem=' <<< "$output" | sort)
