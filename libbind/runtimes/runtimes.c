@@ -24,7 +24,10 @@ struct providers runtimes_providers(const struct inputs *inputs)
         if (likelihood > best) {
             best = likelihood;
             providers.likeliest = provider;
+            providers.runner_up = NULL;
             providers.all = 0;
+        } else if (provider && likelihood == best) {
+            providers.runner_up = provider;
         }
         if (provider && likelihood == best)
             providers.all |= 1U << provider->word;

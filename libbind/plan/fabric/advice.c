@@ -75,6 +75,11 @@ static void advise_words(struct text *text, const struct fabric_plan *fabric)
     const struct libbind_step *step = fabric->in.step;
     struct libbind_policy trial = *policy;
 
+    trial.fabric = fabric->provider->word;
+    if (!fabric->declared && would_fit(text, fabric, &trial, step))
+        text_add(text, "use fabric=%s, ", policy_value_name(WORD_FABRIC, trial.fabric));
+
+    trial = *policy;
     trial.share = FAIR_WAYS;
     if (policy->share == 1 && would_fit(text, fabric, &trial, step))
         text_add(text, "use share=%u, ", trial.share);

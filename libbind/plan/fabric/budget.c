@@ -12,7 +12,7 @@ unsigned budget_most_ways(const struct fabric_plan *fabric)
         return 1;
     if (fabric->demand.ways)
         return fabric->demand.ways;
-    return fabric->declared ? MAX_WAYS : fabric->provider->safe_ways;
+    return fabric->declared ? MAX_WAYS : FAIR_WAYS;
 }
 
 /* Returns the contexts that a declared step's part of the cores entitles it to, or NONE. */

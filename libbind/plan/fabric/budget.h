@@ -4,7 +4,7 @@
 #include "plan/fabric/fabric.h"
 
 enum {
-    FAIR_WAYS = 4, /* the most that a step shares for the sake of other jobs */
+    FAIR_WAYS = 4, /* the most that a step shares unasked, or for the sake of other jobs */
 };
 
 static inline unsigned long long divide_up(unsigned long long a, unsigned b)

@@ -61,18 +61,14 @@ static unsigned providers_to_tell(const struct fabric_plan *fabric)
     return fabric->in.policy->layout == LAYOUT_SAFE ? 0 : 1U << fabric->provider->word;
 }
 
-static int budget(struct fabric_plan *fabric, struct adapter_plan *adapters, struct notes *notes,
+/* Leaves the tasks NULL where they do not fit. */
+static int budget(struct fabric_plan *fabric, struct adapter_plan *adapters,
                   struct libbind_error **error)
 {
     if (supplies_measure(fabric, error) < 0)
         return -1;
-    if (fabric->supply_count == 0 && fabric->demand.unit == NONE) {
-        note_reason(notes, "contexts", "no active Omni-Path unit is eligible");
-        return 0;
-    }
     if (fabric->supply_count == 0)
-        return report_shortage(fabric, notes, error);
-
+        return 0;
     fabric->tasks = calloc(fabric->task_count, sizeof *fabric->tasks);
     if (!fabric->tasks)
         return fail_memory(error);
@@ -80,13 +76,67 @@ static int budget(struct fabric_plan *fabric, struct adapter_plan *adapters, str
     if (!budget_settle(fabric)) {
         free(fabric->tasks);
         fabric->tasks = NULL;
-        return report_shortage(fabric, notes, error);
+        return 0;
     }
     supplies_assign(fabric, adapters);
-    if (holdings_find(fabric, error) < 0)
-        return -1;
     fabric->no_second_context = !budget_has_second_context(fabric);
-    note_budget(fabric, notes);
+    return holdings_find(fabric, error);
+}
+
+static struct fabric_plan *fabric_new(const struct inputs *inputs, const struct fabric_facts *facts)
+{
+    struct fabric_plan *fabric = calloc(1, sizeof *fabric);
+
+    if (!fabric)
+        return NULL;
+    fabric->in = *inputs;
+    fabric->facts = *facts;
+    fabric->provider = facts->providers.likeliest;
+    fabric->task_count = facts->placement->task_count;
+    demand_state(fabric);
+    return fabric;
+}
+
+/* The variables that keep one provider from sharing mean nothing to another, which the program may
+ * have instead. Replaces the plan with one for that provider, if the step then fits. */
+static int try_runner_up(struct fabric_plan **fabric, struct adapter_plan *adapters,
+                         struct notes *notes, struct libbind_error **error)
+{
+    struct fabric_facts facts = (*fabric)->facts;
+    const struct provider *provider = facts.providers.runner_up;
+
+    if (!provider || !(*fabric)->demand.obstacle)
+        return 0;
+    facts.providers.likeliest = provider;
+    facts.providers.all = 1U << provider->word;
+
+    struct fabric_plan *trial = fabric_new(&(*fabric)->in, &facts);
+    int result = trial ? budget(trial, adapters, error) : fail_memory(error);
+    if (!trial || result < 0 || !trial->tasks) {
+        fabric_free(trial);
+        return result;
+    }
+    note_reason(notes, "contexts", "the step is planned for %s, in case it uses that",
+                provider->name);
+    note_budget(trial, notes);
+    fabric_free(*fabric);
+    *fabric = trial;
+    return 0;
+}
+
+static int budget_and_report(struct fabric_plan **fabric, struct adapter_plan *adapters,
+                             struct notes *notes, struct libbind_error **error)
+{
+    if (budget(*fabric, adapters, error) < 0)
+        return -1;
+    if ((*fabric)->tasks)
+        note_budget(*fabric, notes);
+    else if ((*fabric)->supply_count == 0 && (*fabric)->demand.unit == NONE)
+        note_reason(notes, "contexts", "no active Omni-Path unit is eligible");
+    else if (report_shortage(*fabric, notes, error) < 0)
+        return -1;
+    else
+        return try_runner_up(fabric, adapters, notes, error);
     return 0;
 }
 
@@ -107,17 +157,13 @@ int fabric_choose(const struct inputs *inputs, const struct fabric_facts *facts,
     if (launcher && !job_declares(inputs->policy))
         return 0;
 
-    struct fabric_plan *fabric = *result = calloc(1, sizeof *fabric);
-    if (!fabric)
+    *result = fabric_new(inputs, facts);
+    if (!*result)
         return fail_memory(error);
-    fabric->in = *inputs;
-    fabric->facts = *facts;
-    fabric->provider = facts->providers.likeliest;
-    fabric->task_count = facts->placement->task_count;
-    demand_state(fabric);
-    if (counted && fabric->demand.endpoints > 0 && budget(fabric, adapters, notes, error) < 0)
+    if (counted && (*result)->demand.endpoints > 0 &&
+        budget_and_report(result, adapters, notes, error) < 0)
         return -1;
-    fabric->told = providers_to_tell(fabric);
+    (*result)->told = providers_to_tell(*result);
     return 0;
 }
 

@@ -34,6 +34,7 @@ struct provider {
 /* Those that a step could use. A launcher cannot tell which a program was built with. */
 struct providers {
     const struct provider *likeliest; /* the budget keeps to its rules */
+    const struct provider *runner_up; /* another that is as likely, or NULL */
     unsigned all;                     /* a bit for the word of each */
     const char *chosen_by;            /* the user's variable that fabric=tcp yields to, or NULL */
 };

@@ -59,6 +59,7 @@ all_at_once() {
 }
 
 @test "variables that stop PSM2 from sharing do not stop OPX" {
+    unset FI_PROVIDER
     PSM2_MULTI_EP=1 PSM2_SHAREDCONTEXTS=0 all_at_once
 }
 
