@@ -83,7 +83,8 @@ Arguments are separated by spaces and hold none. Each step reads them anew.
 
 *mux=*_PATH_
 	The endpoint multiplexer that *streams=* loads, if not the installed one. The
-	guard of shared contexts is looked for in _share/_ beside it.
+	guard of shared contexts is looked for in _share/_ beside it, and
+	*streams=auto* loads it through the links in _auto/_ there.
 
 *command=*_PATH_, *hydra-hook=*_PATH_
 	The *bind-policy* and the _libbind-hydra.so_ that the word *mpirun* uses, if

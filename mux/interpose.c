@@ -107,3 +107,11 @@ EXPORT psm2_error_t psm2_am_request_short(psm2_epaddr_t epaddr, psm2_handler_t h
     }
     return real(epaddr, handler, args, nargs, src, len, flags, completion_fn, completion_ctxt);
 }
+
+/* AddressSanitizer would end a program in which any library is loaded before its own. */
+EXPORT const char *sanitizer_options(void) __asm__("__asan_default_options");
+
+const char *sanitizer_options(void)
+{
+    return "verify_asan_link_order=0";
+}

@@ -1,3 +1,10 @@
+# libbind/runtimes/alias.h says why the multiplexer and the guard go by the name of glibc's libanl.
+preload_alias = 'libanl.so.1'
+# Before glibc 2.34, a program that does use libanl needs the real one's functions too.
+alias_link_args = cc.has_function('getaddrinfo_a') ? [] : ['-Wl,--auxiliary=/$LIB/' + preload_alias]
+# A task can have only one library of that name, so the guard looks for the multiplexer under this.
+mux_second_alias = 'libbind-mux-auto.so'
+
 libfabric_headers = dependency('libfabric', required: get_option('mux')).partial_dependency(
   compile_args: true,
   includes: true,
@@ -31,7 +38,7 @@ mux_map = meson.current_source_dir() / 'libbind-mux.map'
 mux_build = {
   'dependencies': [libfabric_headers, threads, cc.find_library('dl')],
   'gnu_symbol_visibility': 'hidden',
-  'link_args': ['-Wl,--version-script=' + mux_map, '-Wl,-z,nodelete'],
+  'link_args': ['-Wl,--version-script=' + mux_map, '-Wl,-z,nodelete', alias_link_args],
   'link_depends': mux_map,
 }
 
@@ -44,3 +51,14 @@ mux = shared_library(
   install: true,
   install_dir: get_option('libdir') / 'libbind',
 )
+
+# The directory that streams=auto has the dynamic loader search, in the build tree too.
+run_command('mkdir', '-p', meson.current_build_dir() / 'auto', check: true)
+foreach name : [preload_alias, mux_second_alias]
+  install_symlink(
+    name,
+    pointing_to: '../libbind-mux.so',
+    install_dir: get_option('libdir') / 'libbind' / 'auto',
+  )
+  run_command('ln', '-sf', '../libbind-mux.so', meson.current_build_dir() / 'auto' / name, check: true)
+endforeach

@@ -1,17 +1,17 @@
-# The guard, which is loaded into tasks that share a context. libbind/runtimes/sharers.c says why it
-# is found under the name of glibc's libanl.
+# The guard, which is loaded into tasks that share a context.
 if host_machine.cpu_family() != 'x86_64'
   subdir_done()
 endif
 
-guard_alias = 'libanl.so.1'
 guard_dir = get_option('libdir') / 'libbind' / 'share'
 guard_map = meson.current_source_dir() / 'libbind-share.map'
-guard_link_args = ['-Wl,--version-script=' + guard_map]
-# Before glibc 2.34, a program that does use libanl needs the real one's functions too.
-if not cc.has_function('getaddrinfo_a')
-  guard_link_args += '-Wl,--auxiliary=/$LIB/' + guard_alias
-endif
+# An auxiliary library is loaded if it is found, as this one is under streams=auto, and missed in
+# silence if not.
+guard_link_args = [
+  '-Wl,--version-script=' + guard_map,
+  '-Wl,--auxiliary=' + mux_second_alias,
+  alias_link_args,
+]
 
 guard = shared_library(
   'bind-share',
@@ -28,8 +28,8 @@ guard = shared_library(
   install: true,
   install_dir: guard_dir,
 )
-install_symlink(guard_alias, pointing_to: 'libbind-share.so', install_dir: guard_dir)
+install_symlink(preload_alias, pointing_to: 'libbind-share.so', install_dir: guard_dir)
 
 # The guard's directory is beside the multiplexer, in the build tree too.
-run_command('ln', '-sf', 'libbind-share.so', meson.current_build_dir() / guard_alias, check: true)
+run_command('ln', '-sf', 'libbind-share.so', meson.current_build_dir() / preload_alias, check: true)
 run_command('ln', '-sfT', '../share', meson.project_build_root() / 'mux' / 'share', check: true)

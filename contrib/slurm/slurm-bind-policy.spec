@@ -105,6 +105,7 @@ install -D -m 644 -t %{buildroot}%{python3_sitelib}/libbind \
 %files mux
 %license LICENSE
 %dir %{_libdir}/libbind
+%{_libdir}/libbind/auto/
 %{_libdir}/libbind/libbind-mux.so
 %{_libdir}/libbind/share/
 

@@ -1,4 +1,5 @@
 libbind_sources += files(
+  'alias.c',
   'libfabric.c',
   'mca-files.c',
   'mpich.c',

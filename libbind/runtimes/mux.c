@@ -1,6 +1,8 @@
 /* streams=, which loads the endpoint multiplexer. */
 #include "base/error.h"
+#include "base/strings.h"
 #include "plan/fabric/fabric.h"
+#include "runtimes/alias.h"
 #include "runtimes/runtimes.h"
 
 #include <errno.h>
@@ -9,6 +11,9 @@
 
 /* The dynamic loader has no way to quote them. */
 #define PRELOAD_SEPARATORS " :"
+
+/* Where streams=auto finds it. The guard, which has the same alias, loads it from there too. */
+#define AUTO_DIRECTORY "auto"
 
 /* The note that stops streams=auto from loading it. */
 #define LEFT_OUT "no-multiplexer"
@@ -32,11 +37,9 @@ static bool loads_mux(const struct libbind_plan *plan)
 }
 
 /* A step that counts on the multiplexer is refused. Any other runs as it would without us. */
-static int do_without(const struct libbind_plan *plan, const char *cause, const char *cure,
-                      struct notes *notes, struct libbind_error **error)
+static int do_without(const struct libbind_plan *plan, const char *path, const char *cause,
+                      const char *cure, struct notes *notes, struct libbind_error **error)
 {
-    const char *path = mux_path(plan->step);
-
     if (plan->policy.streams)
         return fail(error, LIBBIND_ERROR_UNMET, "streams= cannot preload '%s'%s; %s", path, cause,
                     cure);
@@ -50,21 +53,35 @@ static int do_without(const struct libbind_plan *plan, const char *cause, const 
 static int review(const struct libbind_plan *plan, struct notes *notes,
                   struct libbind_error **error)
 {
-    if (!loads_mux(plan) || !strpbrk(mux_path(plan->step), PRELOAD_SEPARATORS))
-        return 0;
-    return do_without(plan, "", "move it to a path with no space or colon", notes, error);
+    const char *path = mux_path(plan->step);
+    char directory[PATH_MAX];
+
+    if (plan->policy.streams && strpbrk(path, PRELOAD_SEPARATORS))
+        return do_without(plan, path, "", "move it to a path with no space or colon", notes, error);
+    if (plan->policy.streams_auto && loads_mux(plan) &&
+        !alias_directory(plan->step, AUTO_DIRECTORY, directory))
+        return do_without(plan, path, "", "move it to a path with no colon or semicolon", notes,
+                          error);
+    return 0;
 }
 
-/* The dynamic loader would only complain, and the reader crash at the limit as before. */
+/* The dynamic loader would go on without it, and the reader crash at the limit as before. */
 static int check(const struct libbind_plan *plan, struct notes *notes, struct libbind_error **error)
 {
-    if (!loads_mux(plan) || access(mux_path(plan->step), R_OK) == 0)
+    const char *path = mux_path(plan->step);
+    char directory[PATH_MAX];
+
+    if (!loads_mux(plan))
+        return 0;
+    if (plan->policy.streams_auto && alias_directory(plan->step, AUTO_DIRECTORY, directory))
+        path = directory;
+    if (access(path, R_OK) == 0)
         return 0;
     if (errno == EACCES)
-        return do_without(plan, ", which this user may not read", "make it readable by all", notes,
-                          error);
-    return do_without(plan, ", which is not there", "install slurm-bind-policy-mux on this node",
-                      notes, error);
+        return do_without(plan, path, ", which this user may not read", "make it readable by all",
+                          notes, error);
+    return do_without(plan, path, ", which is not there",
+                      "install slurm-bind-policy-mux on this node", notes, error);
 }
 
 /* Whether a preloaded file has the functions that the multiplexer must stand in front of. */
@@ -73,11 +90,10 @@ static bool is_fabric_library(const char *item, size_t length)
     const char *slash = memrchr(item, '/', length);
     const char *name = slash ? slash + 1 : item;
 
-    return strncmp(name, "libfabric", strlen("libfabric")) == 0 ||
-           strncmp(name, "libpsm2", strlen("libpsm2")) == 0;
+    return after_start(name, "libfabric") || after_start(name, "libpsm2");
 }
 
-/* The multiplexer goes as late as it can, since a sanitizer's runtime must be first. Returns the
+/* The multiplexer goes as late as it can, behind the tools that the job preloads. Returns the
  * item that it goes before, the end of the list, or NULL if it is in place already. */
 static const char *find_place(const char *list, const char *path)
 {
@@ -93,26 +109,31 @@ static const char *find_place(const char *list, const char *path)
     return list;
 }
 
+static void preload_by_path(const char *path, struct variables *variables)
+{
+    const char *list = variables_value(variables, "LD_PRELOAD");
+
+    if (!list)
+        list = "";
+
+    const char *place = find_place(list, path);
+    if (place && *place)
+        variables_replace(variables, "LD_PRELOAD", "%.*s%s:%s", (int)(place - list), list, path,
+                          place);
+    else if (place)
+        variables_replace(variables, "LD_PRELOAD", "%s%s%s", list, *list ? ":" : "", path);
+}
+
 static void write_variables(const struct libbind_plan *plan, unsigned task,
                             struct variables *variables)
 {
     (void)task;
-    if (!loads_mux(plan))
-        return;
-
-    const char *path = mux_path(plan->step);
-    const char *list = user_setting(plan->step, "LD_PRELOAD");
-    const char *place = list ? find_place(list, path) : "";
-    if (!place)
-        return;
-    if (*place)
-        variables_replace(variables, "LD_PRELOAD", "%.*s%s:%s", (int)(place - list), list, path,
-                          place);
-    else
-        variables_replace(variables, "LD_PRELOAD", "%s%s%s", list ? list : "", list ? ":" : "",
-                          path);
-    if (plan->policy.streams_auto)
+    if (plan->policy.streams) {
+        preload_by_path(mux_path(plan->step), variables);
+    } else if (loads_mux(plan)) {
+        alias_preload(variables, AUTO_DIRECTORY);
         variables_replace(variables, "LIBBIND_STREAMS", "auto");
+    }
 }
 
 const struct runtime mux_runtime = {.review = review, .check = check, .variables = write_variables};

@@ -97,13 +97,20 @@ void variables_replace(struct variables *variables, const char *name, const char
     va_end(arguments);
 }
 
-void variables_prepend(struct variables *variables, const char *name, const char *item)
+const char *variables_value(const struct variables *variables, const char *name)
 {
     const struct change *change = find_change(variables, name);
-    const char *list = change ? value_of(change->entry) : user_variable(variables->step, name);
 
-    /* An empty item in a search path would stand for the current directory. */
-    if (list && *list)
+    return change ? value_of(change->entry) : user_variable(variables->step, name);
+}
+
+void variables_prepend(struct variables *variables, const char *name, const char *item)
+{
+    const char *list = variables_value(variables, name);
+
+    if (list && strcspn(list, ":") == strlen(item) && after_start(list, item))
+        variables_replace(variables, name, "%s", list);
+    else if (list && *list) /* an empty item would stand for the current directory */
         variables_replace(variables, name, "%s:%s", item, list);
     else
         variables_replace(variables, name, "%s", item);

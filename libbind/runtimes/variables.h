@@ -15,6 +15,9 @@ struct variables {
  * if `whole`, the environment with them made, as libbind_plan_variables() does. */
 char **variables_finish(struct variables *variables, bool whole, struct libbind_error **error);
 
+/* Returns what an earlier change made of a variable, or else the user's value, or NULL. */
+const char *variables_value(const struct variables *variables, const char *name);
+
 /* None of these can fail: a failed allocation is reported when the task's variables are collected.
  * `name` must be a string constant. The last change to a name holds. */
 

@@ -103,8 +103,8 @@ contexts_taken() {
         nm --dynamic --defined-only "$1" | awk '$2 != "A" { print $3 }' | sort
     }
     run versions "$MUX"
-    assert_equal "$(cut -d @ -f 1 <<< "$output" | sort -u | xargs)" \
-        "fi_fabric fi_fabric2 psm2_am_request_short psm2_mq_irecv2"
+    assert_equal "$(cut -d @ -f 1 <<< "$output" | LC_ALL=C sort -u | xargs)" \
+        "__asan_default_options fi_fabric fi_fabric2 psm2_am_request_short psm2_mq_irecv2"
     assert_equal "$(grep '^fi_fabric@' <<< "$output")" \
         "$(versions "$(pkg-config --variable=libdir libfabric)/libfabric.so" | grep '^fi_fabric@')"
 }

@@ -18,7 +18,7 @@ teardown_file() {
 
 setup() {
     need_file "$MUX"
-    ln -sf "$MUX" "$INSTALLED"
+    ln -sf "$MUX" "${MUX%/*}"/{auto,share} "$BATS_FILE_TMPDIR"
     export FAKEHFI_LOG=$BATS_TEST_TMPDIR/contexts
     LIBFABRIC=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
 }
@@ -43,6 +43,37 @@ setup() {
     assert_count 6 "^OK 9 endpoints"
 }
 
+@test "a step that shares gets the guard, and the multiplexer only under streams=auto" {
+    run in_cluster srun --bind-policy=share=2 cat /proc/self/maps
+    assert_contains libbind-share.so
+    assert_contains libbind-mux.so
+    run env LD_PRELOAD=libanl.so.1 LD_LIBRARY_PATH="${MUX%/*}/share" cat /proc/self/maps
+    assert_contains libbind-share.so
+    refute_contains libbind-mux.so
+}
+
+@test "a container that lacks the multiplexer prints nothing" {
+    local container=(unshare --mount)
+    # A Debian tree is a chroot, where root can have no user namespace.
+    ((EUID == 0)) || container+=(--map-root-user)
+    # shellcheck disable=SC2016 # the task expands it
+    run in_cluster srun "${container[@]}" sh -c \
+        'mount -n -t tmpfs tmpfs "$0" && ! grep libbind-mux /proc/self/maps' "${MUX%/*}"
+    assert_success
+    assert_output ""
+}
+
+@test "programs that use libanl or AddressSanitizer still run" {
+    run in_cluster srun "$PROGRAMS/sharers/resolve"
+    assert_success
+    assert_output ""
+    for policy in streams=auto streams=2; do
+        run in_cluster srun --bind-policy=$policy \
+            env ASAN_OPTIONS=detect_leaks=0 "$PROGRAMS/sharers/sanitized"
+        assert_success
+    done
+}
+
 @test "a step that is off the fabric, or off, does not get it" {
     for policy in fabric=tcp fabric=off off; do
         run in_cluster srun --bind-policy=$policy cat /proc/self/maps
@@ -65,6 +96,8 @@ setup() {
             "$PROGRAMS/endpoints" 9
         assert_output "OK 9 endpoints provider=psm2 domain=hfi1_0"
     done
+    run in_cluster srun --export="ALL,LD_PRELOAD=$LIBFABRIC" "$PROGRAMS/endpoints" 9
+    assert_output "OK 9 endpoints provider=psm2 domain=hfi1_0"
 }
 
 @test "a script that puts libfabric ahead is told, if it asked for streams" {
@@ -77,7 +110,7 @@ setup() {
 }
 
 @test "without the multiplexer, streams=N is refused and streams=auto runs" {
-    rm "$INSTALLED"
+    rm "$INSTALLED" "$BATS_FILE_TMPDIR/auto"
     run in_cluster srun --bind-policy=streams=9 echo started
     assert_failure
     assert_contains "streams= cannot preload '$INSTALLED', which is not there"

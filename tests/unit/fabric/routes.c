@@ -76,6 +76,20 @@ static void streams_load_the_multiplexer_and_count_as_two(void **state)
     assert_string_equal(values_of(must_plan(request), "LD_PRELOAD"), "-");
 }
 
+static void streams_keep_a_launchers_hook(void **state)
+{
+    (void)state;
+    struct result *step = PLAN(.contexts = {4}, .tasks = 1, .policy = "streams=2");
+
+    step->step->preload = "/hook.so";
+    assert_string_equal(values_of(step, "LD_PRELOAD"), "/hook.so:/mux.so");
+
+    step = PLAN(.contexts = {4}, .tasks = 1, .policy = "streams=auto");
+    step->step->preload = "/hook.so";
+    assert_string_equal(values_of(step, "LD_PRELOAD"), "libanl.so.1:/hook.so");
+    assert_string_equal(values_of(step, "LD_LIBRARY_PATH"), "/auto");
+}
+
 static void avoid_merges_with_the_users_list(void **state)
 {
     (void)state;
@@ -136,13 +150,41 @@ static void each_provider_that_the_step_may_use_is_told_to_share(void **state)
     }
 }
 
-static void opx_is_not_held_to_what_libpsm2_survives(void **state)
+static void opx_shares_past_four_ways_only_if_declared(void **state)
 {
     (void)state;
-    struct result *step = PLAN(.contexts = {2}, .tasks = 16, .environment = {"FI_PROVIDER=opx"});
+    struct request request = {.contexts = {2}, .tasks = 16, .environment = {"FI_PROVIDER=opx"}};
+    struct result *step = must_plan(request);
 
+    assert_complains(step, "even when shared 4 ways");
+    assert_complains(step, "use fabric=opx");
+    assert_string_equal(value_for(step, 0, "FI_OPX_CONTEXT_SHARING"), "-");
+
+    request.policy = "fabric=opx";
+    step = must_plan(request);
     assert_string_equal(complaints(step), "");
     assert_string_equal(value_for(step, 0, "FI_OPX_ENDPOINTS_PER_HFI_CONTEXT"), "8");
+}
+
+static void what_stops_psm2_from_sharing_does_not_stop_opx(void **state)
+{
+    (void)state;
+    static char *const obstacles[] = {"PSM2_MULTI_EP=1", "PSM2_SHAREDCONTEXTS=0",
+                                      "PSM2_RANKS_PER_CONTEXT=1", "MPI_LOCALNRANKS=3"};
+
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
+        struct request request = {
+            .contexts = {4}, .tasks = 8, .policy = "safe", .environment = {obstacles[i]}};
+        struct result *step = must_plan(request);
+
+        assert_complains(step, "8 tasks need 8 PSM2 contexts");
+        assert_string_equal(value_for(step, 7, "FI_OPX_ENDPOINTS_PER_HFI_CONTEXT"), "2");
+        assert_string_equal(value_for(step, 7, "HFI_UNIT"), "-");
+        assert_string_equal(value_for(step, 7, "PSM2_MAX_CONTEXTS_PER_JOB"), "-");
+
+        request.environment[1] = "FI_PROVIDER=psm2";
+        assert_string_equal(value_for(must_plan(request), 7, "FI_OPX_CONTEXT_SHARING"), "-");
+    }
 }
 
 static void tcp_yields_to_intel_mpis_provider(void **state)
@@ -165,9 +207,11 @@ int main(void)
         FABRIC_TEST(opx_steps_pool_with_each_other_only),
         FABRIC_TEST(tcp_takes_no_context),
         FABRIC_TEST(streams_load_the_multiplexer_and_count_as_two),
+        FABRIC_TEST(streams_keep_a_launchers_hook),
         FABRIC_TEST(avoid_merges_with_the_users_list),
         FABRIC_TEST(each_provider_that_the_step_may_use_is_told_to_share),
-        FABRIC_TEST(opx_is_not_held_to_what_libpsm2_survives),
+        FABRIC_TEST(opx_shares_past_four_ways_only_if_declared),
+        FABRIC_TEST(what_stops_psm2_from_sharing_does_not_stop_opx),
         FABRIC_TEST(tcp_yields_to_intel_mpis_provider),
     };
 
