@@ -3,8 +3,8 @@
  * share of cores as large, and the fullest region as empty, as can be.
  *
  * Over regions of 8 and 4 cores, four tasks go to the first (1/8), the first (2/8, a tie), the
- * second (1/4) and the first (3/8). The last ties go to the emptiest packages, so that 8 tasks on
- * two packages of three equal domains split 4 and 4. */
+ * second (1/4) and the first (3/8). The last ties go to the packages with the fewest tasks, so
+ * that 8 tasks on two packages of three equal domains split 4 and 4. */
 #include "plan/cpus/placer.h"
 
 struct span cpus_of(const struct placer *placer, struct span cores)
@@ -155,9 +155,8 @@ bool distribute_over_packages(const struct placer *placer, struct region *region
         return true;
     reopen_ties(regions, count);
     for (unsigned i = 0; i < count; used++) {
-        packages[used] = (struct region){0};
+        packages[used] = (struct region){.cores.count = 1}; /* they weigh the same */
         for (unsigned end = package_end(placer, regions, count, i); i < end; i++) {
-            packages[used].cores.count += regions[i].cores.count;
             packages[used].tasks += regions[i].tasks;
             packages[used].room += regions[i].room;
         }

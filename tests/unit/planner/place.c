@@ -28,6 +28,8 @@ static void ties_go_to_the_emptier_package(void **state)
     ASSERT_NODES("0 0 1 2 3 3 4 5", "pack:2 group:3 [numa] core:32 pu:2", .tasks = 8);
     ASSERT_NODES("0 1 4 5", "pack:2 group:4 [numa] core:4 pu:1", .tasks = 4, .policy = "threads=2");
     ASSERT_CPUS("0 0 1 2 2 3", "pack:2 group:2 [numa] core:1 pu:1", .tasks = 6);
+    ASSERT_NODES("0 0 1 3 4 5", "pack:2 group:3 [numa] core:2 pu:1", .tasks = 6,
+                 .cpus = "0-3,6-11");
 }
 
 static void threads_is_a_size_in_cores(void **state)
