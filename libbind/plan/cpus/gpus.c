@@ -179,8 +179,34 @@ static int approach_one_by_one(struct gpu_placer *gpus, struct libbind_error **e
     return status;
 }
 
+/* Under a list such as gpu=1*4,0, tasks that share cores cannot move. Their masks are alike,
+ * though, so the tasks that take GPUs swap with those that are beside them. */
+static void swap_to_be_beside(const struct gpu_placer *gpus)
+{
+    struct placement *placement = gpus->placer->placement;
+    unsigned settled = 0;
+
+    for (const struct pool_gpu *gpu = gpus->list; gpu < gpus->list + gpus->count; gpu++) {
+        for (unsigned i = 0, end = settled + gpu->quota; settled < end && i < placement->task_count;
+             i++) {
+            struct task other = placement->tasks[i];
+
+            if (!span_meets(other.cores, gpu->reach) ||
+                (i < gpus->takers[settled] && takes_gpus(gpus->placer, i)))
+                continue;
+            placement->tasks[i] = *taker(gpus, settled);
+            *taker(gpus, settled++) = other;
+        }
+    }
+}
+
 static int approach(struct gpu_placer *gpus, struct libbind_error **error)
 {
+    if (!tasks_can_move(gpus->placer)) {
+        if (gpus_are_listed(gpus->placer) && !gpus->placer->kept)
+            swap_to_be_beside(gpus);
+        return 0;
+    }
     if (gpus->placer->one_by_one)
         return approach_one_by_one(gpus, error);
     return gpus->placer->need.count ? approach_sized(gpus, error) : approach_unsized(gpus, error);
@@ -240,7 +266,7 @@ static int move_and_match(struct gpu_placer *gpus, struct libbind_error **error)
     }
     if (!gpus->tasks)
         return 0;
-    if (set_quotas(gpus, error) < 0 || (tasks_can_move(placer) && approach(gpus, error) < 0))
+    if (set_quotas(gpus, error) < 0 || approach(gpus, error) < 0)
         return -1;
     /* The match goes by one GPU a task, unless each has its own. */
     if (!placer->one_by_one && !match_gpus(gpus) && !placer->placement->keeps_cpus)

@@ -34,7 +34,7 @@ static unsigned count_gpus_held(const struct placer *placer)
     return placer->step->has_gpus ? set_count(&placer->step->gpus) : placer->node->gpu_count;
 }
 
-unsigned find_floor(const struct placer *placer, unsigned user_threads)
+unsigned find_floor(const struct placer *placer)
 {
     const struct libbind_step *step = placer->step;
     uint64_t for_gpus = (uint64_t)step->cpus_per_gpu * count_gpus_held(placer) / step->tasks;
@@ -43,7 +43,8 @@ unsigned find_floor(const struct placer *placer, unsigned user_threads)
         return 1;
     if (step->cpus_per_task)
         return placer->policy->threads ? step->cpus_per_task : 1;
-    return most_of(most_of(step->job_cpus, user_threads), for_gpus ? (unsigned)for_gpus : 1);
+    return most_of(most_of(step->job_cpus, placer->user_threads),
+                   for_gpus ? (unsigned)for_gpus : 1);
 }
 
 /* Returns the package that holds all of a mask, or NONE. */

@@ -57,10 +57,10 @@ void explain_idle_cores(const struct placer *placer)
     placer->notes->failed |= list.failed;
     note_reason(placer->notes, "placement", "%u core%s idle (CPU%s %s): %s", idle,
                 idle == 1 ? " is" : "s are", plural(set_count(&unused)), text_string(&list),
-                placer->need.count ? "the tasks' size needs no more"
-                : placement->gpus  ? "using more would take a task out of its cache or domain, or "
-                                     "away from its GPU"
-                                   : "using more would take a task out of its cache or domain");
+                placer->need.count && !placer->need.stretches ? "the tasks' size needs no more"
+                : placement->gpus ? "using more would take a task out of its cache or domain, or "
+                                    "away from its GPU"
+                                  : "using more would take a task out of its cache or domain");
     text_clear(&list);
 }
 

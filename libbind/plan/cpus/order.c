@@ -91,7 +91,7 @@ int order_tasks(struct placer *placer, struct libbind_error **error)
 
     if (order == ORDER_GPU && !placer->placement->gpus)
         note_reason(placer->notes, "order", "order=gpu has no GPUs to follow, so it is order=cpu");
-    if (order == ORDER_CPU && !placer->one_by_one)
+    if (order == ORDER_CPU && !tasks_differ(placer))
         return 0;
 
     unsigned *scratch = calloc(2 * tasks + placer->node->domain_count, sizeof *scratch);

@@ -74,15 +74,21 @@ static int place_again(struct placer *placer, struct need need, unsigned notes,
     return place_by_need(placer, error);
 }
 
-static bool lacks_spare_cores(const struct placer *placer)
+/* Returns the cores that a task with no size should have under the job's spare=: the spare ones,
+ * and those for the user's threads or else one. Returns 0 where the pool does not hold that. */
+static unsigned cores_with_spares(const struct placer *placer)
 {
-    return policy_asks(placer->policy, WORD_SPARE) &&
-           smallest_mask(placer, false) <= placer->spare &&
-           placer->spare < placer->core_count / placer->step->tasks;
+    unsigned most = placer->core_count / placer->step->tasks;
+    unsigned working = (placer->user_threads + placer->narrowest_core - 1) / placer->narrowest_core;
+
+    if (placer->threads || placer->step->cpus_per_task ||
+        !policy_asks(placer->policy, WORD_SPARE) || !placer->spare || placer->spare >= most)
+        return 0;
+    return placer->spare + (working && placer->spare + working <= most ? working : 1);
 }
 
 /* Places the tasks as the policy says, and again with a larger need if that leaves one below the
- * floor, or with no core but its spare ones. */
+ * floor, or with too few cores beside its spare ones. */
 static int place_above_floor(struct placer *placer, struct libbind_error **error)
 {
     unsigned notes = placer->notes->count;
@@ -91,14 +97,15 @@ static int place_above_floor(struct placer *placer, struct libbind_error **error
         return -1;
 
     bool divides = !placer->need.count;
-    struct need spares = {.count = placer->spare + 1, .stretches = true};
+    struct need spares = {.count = cores_with_spares(placer), .stretches = divides};
     struct need floor = {.count = placer->floor,
                          .in_cpus = true,
                          .exact = placer->step->cpus_per_task != 0,
                          .stretches = divides};
 
     if (place_by_need(placer, error) < 0 ||
-        (divides && lacks_spare_cores(placer) && place_again(placer, spares, notes, error) < 0))
+        (spares.count && smallest_mask(placer, false) < spares.count &&
+         place_again(placer, spares, notes, error) < 0))
         return -1;
     if (!pool_holds_floor(placer) || smallest_mask(placer, true) >= placer->floor)
         return 0;
@@ -184,6 +191,7 @@ int place_tasks(const struct inputs *inputs, const struct placement_facts *facts
         .notes = notes,
         .placement = placement,
         .loads = facts->loads,
+        .user_threads = facts->user_threads,
         .spare = inputs->policy->spare,
         .compact = inputs->policy->layout == LAYOUT_COMPACT,
     };
@@ -191,7 +199,7 @@ int place_tasks(const struct inputs *inputs, const struct placement_facts *facts
     unsigned earlier_notes = notes->count;
 
     read_sizes(&placer);
-    placer.floor = find_floor(&placer, facts->user_threads);
+    placer.floor = find_floor(&placer);
     if (attempt(placer, &kept, error) < 0)
         return -1;
     if (placement->keeps_cpus || !kept)

@@ -57,6 +57,7 @@ struct placer {
     struct placement *placement;
     enum kept kept;
     unsigned floor;        /* the fewest CPUs that a task should have */
+    unsigned user_threads; /* the user's own OMP_NUM_THREADS, or 0 */
     unsigned threads;      /* the most that threads= gives a task; 0 where the floor outranks it */
     bool sizes_differ;     /* under threads= */
     unsigned spare;        /* the policy's, or 0 where the site's gives way */
@@ -130,7 +131,7 @@ unsigned package_end(const struct placer *placer, const struct region *regions, 
  * there is not the room. */
 bool distribute_tasks(struct region *regions, unsigned count, unsigned total, bool fill);
 
-/* The same, but ties go to the emptiest package. It may lower the regions' room. */
+/* The same, but ties go to the package with the fewest tasks. It may lower the regions' room. */
 bool distribute_over_packages(const struct placer *placer, struct region *regions, unsigned count,
                               unsigned total, bool fill);
 
@@ -205,7 +206,7 @@ void explain_idle_cores(const struct placer *placer);
 enum kept kept_from_the_start(const struct libbind_policy *policy, const struct libbind_step *step);
 
 /* Returns the fewest CPUs that each task should have. */
-unsigned find_floor(const struct placer *placer, unsigned user_threads);
+unsigned find_floor(const struct placer *placer);
 
 /* Where the tasks must stay on the launcher's packages, numbers the placed tasks so that they do,
  * or else sets `kept`. */

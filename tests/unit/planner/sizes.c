@@ -54,6 +54,28 @@ static void a_task_with_no_gpu_costs_the_others_one_core(void **state)
                   .policy = "gpu=1,1,0,1,threads=8,8,2,8");
 }
 
+static void tasks_that_share_cores_are_still_beside_their_gpus(void **state)
+{
+    (void)state;
+    ASSERT_CPUS("0 16 32 48 64 80 96 112", "perlmutter.xml", .tasks = 8,
+                .policy = "gpu=1*4,0,cpus=0,16,32,48,64,80,96,112");
+    ASSERT_CPUS("64 80 0 16", "perlmutter.xml", .tasks = 4, .cpus_per_task = 1,
+                .policy = "gpu=0,0,1,cpus=0,16,64,80");
+}
+
+static void spare_cores_are_added_to_the_users_threads(void **state)
+{
+    char *const nine[] = {"OMP_NUM_THREADS=9", NULL};
+
+    (void)state;
+    ASSERT_CPUS("0-11 12-23 24-35", TWO_BY_18, .tasks = 3, .policy = "spare=2",
+                .environment = nine);
+    ASSERT_VALUES(SPARE, "9", TWO_BY_18, .tasks = 1, .policy = "compact,spare=1",
+                  .environment = nine);
+    ASSERT_VALUES(SPARE, "8 17 26 35", TWO_BY_18, .tasks = 4, .policy = "spare=1",
+                  .environment = nine);
+}
+
 static void spare_cores_are_added_to_a_size(void **state)
 {
     (void)state;
@@ -99,6 +121,8 @@ int main(void)
         cmocka_unit_test(smt_makes_a_list_count_hardware_threads),
         cmocka_unit_test(a_list_gives_only_thread_counts_to_masks_that_are_kept),
         cmocka_unit_test(a_task_with_no_gpu_costs_the_others_one_core),
+        cmocka_unit_test(tasks_that_share_cores_are_still_beside_their_gpus),
+        cmocka_unit_test(spare_cores_are_added_to_the_users_threads),
         cmocka_unit_test(spare_cores_are_added_to_a_size),
         cmocka_unit_test(otherwise_they_come_out_of_the_mask),
         cmocka_unit_test(a_sites_spare_cores_give_way),
