@@ -112,35 +112,24 @@ static void choose_starts(const struct gpu_placer *gpus, struct region *regions,
     sort_numbers(starts, gpus->tasks);
 }
 
-static bool holds_a_task(const struct placer *placer, unsigned first, unsigned end)
-{
-    struct span cores = {first, end - first};
-
-    return (placer->need.in_cpus ? cpus_of(placer, cores).count : cores.count) >=
-           placer->need.count;
-}
-
 /* Places a region's tasks, each as close to its start as the others and the region's end allow. */
 static void place_near_starts(struct placer *placer, const struct region *region, unsigned *starts)
 {
     for (unsigned task = region->tasks, end = span_end(region->cores); task-- > 0;) {
         unsigned latest = end - 1;
 
-        while (!holds_a_task(placer, latest, end))
+        while (!meets_need(placer, (struct span){latest, end - latest}, placer->need))
             latest--;
-        starts[task] = latest < starts[task] ? latest : starts[task];
+        starts[task] = least_of(latest, starts[task]);
         end = latest;
     }
     for (unsigned task = 0, end = region->cores.first; task < region->tasks; task++) {
-        unsigned first = starts[task] > end ? starts[task] : end;
+        struct span cores = {most_of(starts[task], end), 1};
 
-        end = first + 1;
-        while (!holds_a_task(placer, first, end))
-            end++;
-
-        struct span cpus = cpus_of(placer, (struct span){first, end - first});
-        place_next(placer,
-                   (struct span){cpus.first, placer->need.exact ? placer->need.count : cpus.count});
+        while (!meets_need(placer, cores, placer->need))
+            cores.count++;
+        place_next(placer, mask_on(placer, cores, placer->need));
+        end = span_end(cores);
     }
 }
 

@@ -162,8 +162,8 @@ static int set_even_quotas(struct gpu_placer *gpus, struct libbind_error **error
 
 static struct span cover(struct span a, struct span b)
 {
-    unsigned first = a.first < b.first ? a.first : b.first;
-    unsigned end = span_end(a) > span_end(b) ? span_end(a) : span_end(b);
+    unsigned first = least_of(a.first, b.first);
+    unsigned end = most_of(span_end(a), span_end(b));
 
     return !a.count ? b : !b.count ? a : (struct span){first, end - first};
 }

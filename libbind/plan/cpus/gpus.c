@@ -55,7 +55,7 @@ static unsigned cores_with_gpus(struct gpu_placer *gpus)
         }
     }
     for (unsigned task = 0; task < tasks; task++)
-        fewest = gpus->per_task[task] < fewest ? gpus->per_task[task] : fewest;
+        fewest = least_of(fewest, gpus->per_task[task]);
     return fewest;
 }
 

@@ -247,17 +247,15 @@ static bool assign(const struct placer *placer, struct region *regions, unsigned
 static void place_side_by_side(struct placer *placer, unsigned first, struct items items)
 {
     for (const struct item *item = items.list; item < items.list + items.count; item++) {
-        unsigned need = need_of(placer, item->task);
+        struct need need = placer->need;
         struct span cores = {first, item->cores};
 
+        need.count = need_of(placer, item->task);
         /* The cores were counted as if all were the narrowest. */
-        while (placer->need.in_cpus && !stretches(placer, item->task) && cores.count > 1 &&
-               cpus_of(placer, (struct span){first, cores.count - 1}).count >= need)
+        while (need.in_cpus && !stretches(placer, item->task) && cores.count > 1 &&
+               meets_need(placer, (struct span){first, cores.count - 1}, need))
             cores.count--;
-
-        struct span cpus = cpus_of(placer, cores);
-        place_task(placer, item->task,
-                   (struct span){cpus.first, placer->need.exact ? need : cpus.count});
+        place_task(placer, item->task, mask_on(placer, cores, need));
         first += cores.count;
     }
 }

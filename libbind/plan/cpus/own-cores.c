@@ -16,9 +16,7 @@ static unsigned share_end(const struct placer *placer, unsigned first, unsigned 
 {
     for (unsigned next = first; next < end;) {
         next = region_end(placer, next, end, need.grain);
-
-        struct span taken = {first, next - first};
-        if ((need.in_cpus ? cpus_of(placer, taken).count : taken.count) >= need.count)
+        if (meets_need(placer, (struct span){first, next - first}, need))
             return next;
     }
     return NONE;
@@ -56,11 +54,8 @@ static bool place_evenly(struct placer *placer, struct span cores, unsigned task
     const struct region *grains = regions_push(placer, cores, need.grain, &count);
     bool enough = true;
 
-    for (unsigned task = 0; enough && task < tasks; task++) {
-        struct span part = even_part(grains, count, task, tasks);
-
-        enough = (need.in_cpus ? cpus_of(placer, part) : part).count >= need.count;
-    }
+    for (unsigned task = 0; enough && task < tasks; task++)
+        enough = meets_need(placer, even_part(grains, count, task, tasks), need);
     for (unsigned task = 0; enough && task < tasks; task++)
         place_next(placer, cpus_of(placer, even_part(grains, count, task, tasks)));
     regions_pop(placer, count);
@@ -75,9 +70,7 @@ static void place_in_turn(struct placer *placer, struct span cores, unsigned tas
     for (unsigned first = cores.first, end; tasks--; first = end) {
         end = need.stretches && !tasks ? span_end(cores)
                                        : share_end(placer, first, span_end(cores), need);
-
-        struct span cpus = cpus_of(placer, (struct span){first, end - first});
-        place_next(placer, (struct span){cpus.first, need.exact ? need.count : cpus.count});
+        place_next(placer, mask_on(placer, (struct span){first, end - first}, need));
     }
 }
 
@@ -124,8 +117,8 @@ static unsigned share_within_domains(struct placer *placer, struct span cores, u
     if (!domains)
         return 0;
     for (unsigned i = 0; i < count; i++) {
-        if (domains[i].tasks && domains[i].cores.count / domains[i].tasks < share)
-            share = domains[i].cores.count / domains[i].tasks;
+        if (domains[i].tasks)
+            share = least_of(share, domains[i].cores.count / domains[i].tasks);
     }
     regions_pop(placer, count);
     return share;
@@ -198,5 +191,5 @@ unsigned fair_share(struct placer *placer)
     for (unsigned i = 0; i < placer->domain_count / tasks; i++)
         whole += domains[i].cores.count;
     regions_pop(placer, count);
-    return within > whole ? within : whole;
+    return most_of(within, whole);
 }

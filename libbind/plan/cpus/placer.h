@@ -21,8 +21,8 @@ struct region {
     struct span cores;
     unsigned tasks;
     unsigned room;  /* the most tasks that it can take */
-    unsigned heap;  /* for regions.c alone */
-    unsigned least; /* likewise */
+    unsigned heap;  /* not about this region: one entry of the heap that distribute_tasks() keeps */
+    unsigned least; /* the tasks that it had before distribute_over_packages() */
 };
 
 struct need {
@@ -110,6 +110,19 @@ static inline struct span whole_pool(const struct placer *placer)
 
 /* Returns the CPUs of a run of cores, in placement.cpus. */
 struct span cpus_of(const struct placer *placer, struct span cores);
+
+static inline bool meets_need(const struct placer *placer, struct span cores, struct need need)
+{
+    return (need.in_cpus ? cpus_of(placer, cores) : cores).count >= need.count;
+}
+
+/* Returns the mask of a task on a run of cores that meets its need. */
+static inline struct span mask_on(const struct placer *placer, struct span cores, struct need need)
+{
+    struct span cpus = cpus_of(placer, cores);
+
+    return (struct span){cpus.first, need.exact ? need.count : cpus.count};
+}
 
 /* Returns the node's cores from the first of a run to its last. */
 struct span node_cores_of(const struct placer *placer, struct span cores);

@@ -16,7 +16,7 @@ static unsigned count_held(const struct placer *placer, struct span cores, unsig
     if (shares_cpus)
         return depth * cpus_of(placer, cores).count;
     for (unsigned i = cores.first; i < span_end(cores); i++)
-        held += placer->cores[i].cpus.count < depth ? placer->cores[i].cpus.count : depth;
+        held += least_of(placer->cores[i].cpus.count, depth);
     return held;
 }
 
