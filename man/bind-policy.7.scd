@@ -41,25 +41,24 @@ of a domain under one L3. A _CPU_ is a hardware thread. A _size_ is what
 	Keep the launcher's masks, memory policy and environment, with two exceptions.
 	A step that could run out of fabric contexts gets the settings that prevent
 	it. And tasks that each have their own mask and GPUs trade masks to be beside
-	them.
+	them. Words about CPUs, memory, GPUs or threads have no effect beside it.
 
 *threads=*_N_
 	Give each task the cores for _N_ threads, and no more. A step without that
 	many is refused, except under *threads=1*, which can be overcommitted.
 
 *threads=*_N_,_N_,...
-	A size for each of a node's tasks in turn. _N_\*_K_ stands for _K_ tasks, and
-	the last size for the rest: *threads=16,16,1* is two large ranks and any number
-	of small ones. A task lies inside a domain if all can, and tasks keep their
-	order where that costs nothing.
+	A size for each task in turn, starting again on each node. _N_\*_K_ is _K_
+	tasks of size _N_, and the last size stands for the rest: *threads=16,16,1* is
+	two large ranks and any number of small ones. A task lies inside a domain if
+	all can, and tasks keep their order where that costs nothing.
 
 *spare=*_N_
 	Leave the last _N_ cores of each mask out of its thread count and *OMP_PLACES*,
 	and list their CPUs in *LIBBIND_SPARE_CPUS*, for progress or data-loading
-	threads. They are added to a size; but where the step has only the CPUs that
-	*--cpus-per-task* comes to, they are among those. A step that would have no
-	other core for a task is refused. A site's *spare=* gives way instead, and
-	*spare=0* undoes it.
+	threads. They are added to *threads=* and, if the step has the cores, to
+	*--cpus-per-task* or your *OMP_NUM_THREADS*. A step that cannot be given them
+	is refused. A site's *spare=* gives way instead, and *spare=0* undoes it.
 
 *smt=all*|_N_
 	The hardware threads to use on each core. With *all* a mask holds whole
@@ -110,16 +109,17 @@ first of its nodes.
 *gpu=keep*|*split*|*all*|*off*|_N_
 	Change nothing that a task sees, and place it beside its GPUs if Slurm gave it
 	its own. Divide the step's GPUs among the tasks. Keep all visible, with task
-	_i_ beside GPU _i_. Ignore GPUs. Give each task _N_, shared if they are too
-	few.
+	_i_ beside GPU _i_. Ignore GPUs. Give each task _N_, shared between tasks if
+	they are too few for all.
 
 *gpu=*_N_,0,...
 	A list as for *threads=*, in which tasks with 0 take no GPU and see none:
-	*gpu=1,1,1,1,0* is four GPU ranks and then I/O ranks. Without a size those get
-	one core each, and the others divide the rest. All but the zeros must be equal.
+	*gpu=1,1,1,1,0* is four GPU ranks and then I/O ranks. All but the zeros must be
+	equal. Without a size or a floor (below), the tasks with 0 get one core each,
+	and the others divide the rest.
 
 *tiles*
-	Count each tile of an Intel card as a GPU.
+	Count each tile of an Intel card as a GPU, as in *gpu=split,tiles*.
 
 *nic=auto*|*pin*|*off*
 	Find each task's nearest fabric adapter, and select Omni-Path units. Also name
@@ -172,11 +172,15 @@ if they cannot be had. Any other step claims none and is never refused.
 
 # STEPS THAT SHARE CPUS
 
-A step with a size and a policy of its job's own claims its cores, and takes
-those that other steps have claimed least. Under *gpu=*_N_ it does the same with
-GPUs. So steps under *srun --overlap*, or one user's launches under
-*bind-policy exec*, keep apart while there is room. Such a claim never makes a
+If the job gives a policy, a step with a size or under *compact* takes the cores
+that other steps have claimed least, and claims them. Under *gpu=*_N_ it does
+the same with GPUs. So steps under *srun --overlap*, or one user's launches
+under *bind-policy exec*, keep apart while there is room. A claim never makes a
 step wait or fail, and ends when its tasks do, in whatever way.
+
+A step chooses only among the CPUs that Slurm gave it, and with
+*--cpus-per-task* Slurm gives it no more than it needs. So size steps that
+overlap with *threads=*.
 
 # WHAT IS LEFT ALONE
 
@@ -202,9 +206,10 @@ or removes it. *LIBBIND_SET* and *LIBBIND_WAS_*\* carry that record; leave them
 as they are. Nor is a GPU list yours that merely repeats the step's allocation.
 
 A step that starts another launcher gets no thread variables unless the job
-gives *threads=* or *omp=*, and no rank variables unless it declares fabric use.
-The launchers known are flux, orted, prted, orterun, prterun, mpirun, mpiexec,
-Hydra's proxies and torchrun. A site can add more.
+gives *threads=* or *omp=*, and none that number its ranks, such as
+*MPI_LOCALRANKID*, unless it declares fabric use. The launchers known are flux,
+orted, prted, orterun, prterun, mpirun, mpiexec, Hydra's proxies and torchrun. A
+site can add more.
 
 The defaults hide no GPU, pin no thread and name no adapter to UCX or NCCL,
 since each of those breaks common programs.
@@ -262,7 +267,7 @@ count. Earlier ones outrank later ones, and a given size outranks *threads*,
 	larger.
 
 *even*
-	Where domains tie for a task, it goes to the emptier package.
+	Where domains tie for a task, it goes to the package that has fewer.
 
 Keeping them can leave cores idle. *verbose* says which, and why.
 
