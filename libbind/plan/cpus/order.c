@@ -74,12 +74,12 @@ static unsigned list_kinds(const struct placement *placement, unsigned *kinds)
 }
 
 /* Where the tasks differ, a task changes masks only with others of its kind. */
-static int sort_within_kinds(struct placer *placer, unsigned *kinds, unsigned *keys,
-                             struct libbind_error **error)
+static int sort_within_kinds(struct placer *placer, enum order order, unsigned *kinds,
+                             unsigned *keys, struct libbind_error **error)
 {
     list_kinds(placer->placement, kinds);
     if (sort_tasks(placer, ORDER_CPU, keys, error) < 0 ||
-        sort_tasks(placer, placer->policy->order, keys, error) < 0)
+        sort_tasks(placer, order, keys, error) < 0)
         return -1;
     return renumber(placer->placement, keys, list_kinds(placer->placement, keys), kinds, error);
 }
@@ -89,8 +89,10 @@ int order_tasks(struct placer *placer, struct libbind_error **error)
     unsigned tasks = placer->placement->task_count;
     enum order order = placer->policy->order;
 
-    if (order == ORDER_GPU && !placer->placement->gpus)
+    if (order == ORDER_GPU && !placer->placement->gpus) {
         note_reason(placer->notes, "order", "order=gpu has no GPUs to follow, so it is order=cpu");
+        order = ORDER_CPU;
+    }
     if (order == ORDER_CPU && !tasks_differ(placer))
         return 0;
 
@@ -98,8 +100,9 @@ int order_tasks(struct placer *placer, struct libbind_error **error)
     if (!scratch)
         return fail_memory(error);
 
-    int status = tasks_differ(placer) ? sort_within_kinds(placer, scratch, scratch + tasks, error)
-                                      : sort_tasks(placer, order, scratch, error);
+    int status = tasks_differ(placer)
+                     ? sort_within_kinds(placer, order, scratch, scratch + tasks, error)
+                     : sort_tasks(placer, order, scratch, error);
     free(scratch);
     return status;
 }
