@@ -59,8 +59,15 @@ all_at_once() {
 }
 
 @test "variables that stop PSM2 from sharing do not stop OPX" {
-    unset FI_PROVIDER
     PSM2_MULTI_EP=1 PSM2_SHAREDCONTEXTS=0 all_at_once
+}
+
+@test "nor do they where no provider is named, though the step is warned about PSM2" {
+    unset FI_PROVIDER
+    PSM2_MULTI_EP=1 all_at_once --error=errors
+    output=$(< errors)
+    assert_count 1 'warning: 8 tasks need 8 PSM2 contexts'
+    assert_count 1 ''
 }
 
 @test "8 tasks on 4 contexts all work though one is late" {
