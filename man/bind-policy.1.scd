@@ -35,7 +35,7 @@ a site, give the site's words first.
 Prints where a step's tasks would run, and why. It changes nothing.
 
 On this machine the step has the caller's own CPUs and memory nodes, and is
-planned round the fabric contexts that other steps have claimed. With
+planned round the contexts, cores and GPUs that Slurm steps have claimed. With
 *--topology* it has the whole of that node. In both cases the caller's
 environment stands for the job's.
 
@@ -86,7 +86,8 @@ The JSON is one object. Later versions may add keys.
  "notes": []}
 ```
 
-A GPU is its PCI address, with /0, /1 and so on for partitions. *env* holds only
+A GPU is its PCI address, with /0, /1 and so on for partitions, tiles and slices;
+a slice whose card is not known has "unknown" for its address. *env* holds only
 the changes to the environment, and null removes a variable. A byte that is not
 UTF-8 appears as U+FFFD.
 

@@ -38,7 +38,7 @@ Arguments are separated by spaces and hold none. Each step reads them anew.
 
 *default=*_POLICY_
 	The default policy, *auto* if not given. Under *default=safe* a job that
-	gives no policy keeps Slurm's masks, and is only rescued. Under
+	gives no policy keeps Slurm's masks: see *safe* in *bind-policy*(7). Under
 	*default=off* the plugin acts only on jobs that give a policy.
 
 *whole-node=*_POLICY_
@@ -60,7 +60,8 @@ Arguments are separated by spaces and hold none. Each step reads them anew.
 	*log* puts it in slurmd's log at level *info*, and needs *SlurmdLogFile*, as
 	Slurm cuts a line for syslog at 500 bytes. _FILE_ is a regular file on the
 	node's own disk. It is created with mode 0600, opened anew by each step, and
-	gets each line whole or not at all. A failure is only logged.
+	gets each line whole or not at all. A failure is only logged. A batch script
+	itself leaves no record.
 
 *log-only*
 	Plans every step and puts the plan in slurmd's log, at level *info*, with a
@@ -89,10 +90,6 @@ Arguments are separated by spaces and hold none. Each step reads them anew.
 *command=*_PATH_, *hydra-hook=*_PATH_
 	The *bind-policy* and the _libbind-hydra.so_ that the word *mpirun* uses, if
 	not the installed ones.
-
-*command=*_PATH_, *hydra-hook=*_PATH_
-	*bind-policy* and libbind-hydra.so, which the word *mpirun* uses, if not the
-	installed ones.
 
 *mpibind*
 	Adds *--mpibind*, and honours *MPIBIND_RESTRICT* and

@@ -318,7 +318,8 @@ claimed.
 	Returns the contexts of a unit that are promised to any step.
 
 *libbind_claims_list*(_claims_, _index_, _field_, _error_)
-	Returns the list of a claim's CPUs, or of its GPUs counted from 0.
+	Returns the list of a claim's CPUs, or of its GPUs counted from 0, in which each
+	tile of an Intel card counts.
 
 *libbind_claims_free*(_claims_)
 	Frees the claims.
