@@ -5,6 +5,7 @@
 #include "state.h"
 
 #include <errno.h>
+#include <paths.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,19 +40,22 @@ static const struct syntax syntax = {
     .takes_command = true,
 };
 
-/* Open MPI also looks for a program in its --path and in the working directory, but gives its agent
- * the name as it was typed. */
-static void search_as_mpirun(char **command, char **environment)
+/* Open MPI 4 looks for a program in its --path, then in PATH, then in the working directory, but
+ * gives its agent the name as it was typed. */
+static void exec_as_mpirun(char **command, char **environment)
 {
-    const char *more = getenv("OMPI_exec_path");
+    const char *first = getenv("OMPI_exec_path");
+    const char *usual = getenv("PATH");
+    char **own = environ;
     char *path;
 
-    if (asprintf(&path, "%s:.", more ? more : ".") < 0)
+    if (asprintf(&path, "PATH=%s%s%s:.", first ? first : "", first ? ":" : "",
+                 usual ? usual : _PATH_DEFPATH) < 0)
         return;
     /* execvpe() searches our own PATH, which the program is not to have. */
-    environ = NULL;
-    if (setenv("PATH", path, 1) == 0)
-        execvpe(command[0], command, environment);
+    environ = (char *[]){path, NULL};
+    execvpe(command[0], command, environment);
+    environ = own;
     free(path);
 }
 
@@ -60,9 +64,10 @@ static int become(const struct arguments *arguments, char **environment)
 {
     char **command = arguments->command;
 
-    execvpe(command[0], command, environment);
-    if (errno == ENOENT && arguments->values[AGENT])
-        search_as_mpirun(command, environment);
+    if (arguments->values[AGENT])
+        exec_as_mpirun(command, environment);
+    else
+        execvpe(command[0], command, environment);
     int status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     return report(status, "cannot run '%s': %s", command[0], strerror(errno));
 }

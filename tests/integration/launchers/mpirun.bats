@@ -71,11 +71,15 @@ masks() {
 }
 
 @test "a program is found as Open MPI finds it, with the script's own PATH" {
-    mkdir elsewhere
-    printf '#!/bin/sh\necho "ran $PATH"\n' | tee here > elsewhere/there
-    chmod +x here elsewhere/there
-    batch --bind-policy=auto,mpirun 'mpirun.openmpi -n 1 here; mpirun.openmpi -n 1 --path elsewhere there'
-    assert_count 2 '^ran .*/usr/bin'
+    mkdir first on-path
+    for program in first/a on-path/{a,b} {a,b,c}; do
+        printf '#!/bin/sh\necho "%s $PATH"\n' "$program" > "$program"
+        chmod +x "$program"
+    done
+    PATH=$PWD/on-path:$PATH batch --bind-policy=auto,mpirun \
+        'mpirun.openmpi -n 1 --path first a : -n 1 b : -n 1 c'
+    assert_equal "$(cut -d ' ' -f 1 <<< "$output" | sort | xargs)" 'c first/a on-path/b'
+    assert_count 3 " $PWD/on-path:$PATH\$"
 }
 
 @test "MPICH's ranks do not inherit the hook, and keep the user's LD_PRELOAD" {
