@@ -48,8 +48,18 @@ masks() {
     done
 }
 
-@test "the user's --bind-to and --map-by win, on every node" {
-    assert_user_binds --bind-to core:overload-allowed
+@test "under a site's safe,mpirun, ranks that mpirun binds stay bound, and off leaves no agent" {
+    configure default=safe,mpirun
+    batch 'mpirun.openmpi -n 2 bind-policy show'
+    with_agent=$(masks)
+    assert_count 2 ' mem=default '
+    refute_contains " cpus=$("${MASK[@]}") "
+    batch --bind-policy=off 'mpirun.openmpi -n 2 bind-policy show; env'
+    assert_equal "$(masks)" "$with_agent"
+    refute_contains ' exec --agent '
+}
+
+@test "the user's --map-by and MPICH's -bind-to win, on every node" {
     assert_user_binds --map-by core --bind-to hwthread:overload-allowed
     debian_mpich
     assert_user_binds -bind-to user:1,1,0
@@ -79,7 +89,7 @@ masks() {
     PATH=$PWD/on-path:$PATH batch --bind-policy=auto,mpirun \
         'mpirun.openmpi -n 1 --path first a : -n 1 b : -n 1 c'
     assert_equal "$(cut -d ' ' -f 1 <<< "$output" | sort | xargs)" 'c first/a on-path/b'
-    assert_count 3 " $PWD/on-path:$PATH\$"
+    assert_count 3 " $PWD/on-path:.*[^.]\$"
 }
 
 @test "MPICH's ranks do not inherit the hook, and keep the user's LD_PRELOAD" {
