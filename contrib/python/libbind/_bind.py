@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import warnings
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -32,6 +32,14 @@ def _forget() -> None:
 
 
 os.register_at_fork(after_in_child=_forget)
+
+
+def _move_threads(source: Set[int], target: Set[int]) -> None:
+    """Moves the threads that have one mask to another."""
+    for thread in map(int, os.listdir("/proc/self/task")):
+        with suppress(ProcessLookupError):
+            if os.sched_getaffinity(thread) == source:
+                os.sched_setaffinity(thread, target)
 
 
 def _show_messages(caller: int, launch: int) -> None:
@@ -74,7 +82,8 @@ def bind(policy: str = "auto", rank: Optional[int] = None, tasks: Optional[int] 
     launcher. A worker of multiprocessing takes a number below `tasks` that no other worker has.
 
     Call it before importing what reads those variables, such as NumPy or MPI. The memory policy
-    holds for the calling thread and for threads that it starts. A second call replaces the first.
+    holds for the calling thread and for threads that it starts. A second call replaces the first,
+    though `off` and `safe` leave the memory policy as it is.
     """
     global _binding
     number: object = rank
@@ -108,5 +117,8 @@ def bind(policy: str = "auto", rank: Optional[int] = None, tasks: Optional[int] 
         except BaseException:
             os.sched_setaffinity(0, found)
             raise
+        # A policy that keeps masks has left the other threads with the earlier call's.
+        if before != found:
+            _move_threads(found, os.sched_getaffinity(0))
         _binding = _Binding(stack.pop_all(), before, os.sched_getaffinity(0))
     return task

@@ -68,9 +68,11 @@ def bind_with_a_thread() -> Any:
     thread = threading.Thread(target=done.wait)
     thread.start()
     task = libbind.bind("mem=bind", rank=1, tasks=2)
-    threads_cpus = os.sched_getaffinity(thread.native_id)
+    bound = os.sched_getaffinity(0), os.sched_getaffinity(thread.native_id), command("show")
+    libbind.bind("off")
+    freed = os.sched_getaffinity(thread.native_id)
     done.set()
-    return task, os.sched_getaffinity(0), threads_cpus, command("show")
+    return task, bound, freed
 
 
 def bind_again_and_again() -> Any:
@@ -97,9 +99,12 @@ class Binding(unittest.TestCase):
     halves = [set(task.cpus) for task in libbind.plan(tasks=2).tasks]
 
     def test_every_thread_is_bound_and_children_get_the_variables(self) -> None:
-        task, own, threads, shown = in_child(bind_with_a_thread)
+        task, (own, threads, shown), _ = in_child(bind_with_a_thread)
         self.assertEqual([set(task.cpus), own, threads], [self.halves[1]] * 3)
         self.assertRegex(shown, f"mem=bind .*OMP_NUM_THREADS={task.threads}")
+
+    def test_off_frees_every_thread(self) -> None:
+        self.assertEqual(in_child(bind_with_a_thread)[2], ALL)
 
     def test_a_second_call_replaces_the_first(self) -> None:
         masks, message, threads = in_child(bind_again_and_again)
