@@ -35,12 +35,9 @@ with_debians_libfabric() {
 }
 
 open_mpi_5() {
-    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_btl=self OMPI_MCA_mpi_yield_when_idle=1
-    # It would refuse more ranks than this machine has cores.
-    export PRTE_MCA_hwloc_default_binding_policy=:overload-allowed
+    debian_open_mpi
+    open_mpi_5_settings
     MPIRUN=("$STACKS/openmpi/bin/mpirun")
-    SRUN=(--mpi=pmix)
     with_debians_libfabric open-mpi
 }
 
@@ -62,12 +59,6 @@ intel_mpi() {
     local units=/sys/class/infiniband
     local bind="mount --bind \${HFI_SYSFS_PATH%/*} $units && exec \$0"
     RANKS=(unshare --mount sh -c "mount -t tmpfs tmpfs /sys/class && mkdir $units && $bind" "$BATS_FILE_TMPDIR/intel")
-}
-
-# Open MPI 5's daemons refuse loopback. The bridge is the cluster's own, and leads nowhere.
-start_nodes_with_address() {
-    start_nodes "$@"
-    in_cluster sh -c 'ip link add lab up type bridge && ip address add 198.51.100.1/24 dev lab'
 }
 
 one_unit() {
@@ -131,8 +122,9 @@ two_units() {
     open_mpi_5
     assert_user_binds --bind-to core:overload-allowed
     batch --bind-policy=mem=bind,mpirun \
-        "timeout 90 ${MPIRUN[*]} --runtime-options exec-agent=nice bind-policy show"
+        "${MPIRUN[*]} --runtime-options exec-agent=nice bind-policy show"
     assert_count 12 mem=default
+    unset MAY_LINGER
     intel_mpi
     assert_user_binds -genv I_MPI_PIN_PROCESSOR_LIST 1,1,0
     batch --bind-policy=mem=bind,mpirun "${MPIRUN[*]} -gtool nice:all bind-policy show"

@@ -13,6 +13,12 @@ start_nodes() {
     configure default=safe
 }
 
+# Open MPI 5's daemons refuse loopback. The bridge is the cluster's own, and leads nowhere.
+start_nodes_with_address() {
+    start_nodes "$@"
+    in_cluster sh -c 'ip link add lab up type bridge && ip address add 198.51.100.1/24 dev lab'
+}
+
 stop_nodes() {
     stop_cluster
     stop_wire
@@ -31,22 +37,35 @@ batch() {
     rm -f job.status
     in_cluster sbatch --quiet --nodes=2 --ntasks=12 --exclusive --overcommit --output=job.out \
         "${@:1:$#-1}" --wrap "(${*: -1}); echo \$? > job.status"
-    TIME_LIMIT=300 wait_until test -s job.status
+    local give_up=''
+    TIME_LIMIT=300 wait_until job_is_over || fail "$(tr -d '\0' < job.out)" || return
     status=$(< job.status)
     output=$(tr -d '\0' < job.out)
+}
+
+# A stack sets MAY_LINGER if its mpirun, with or without libbind, can miss the end of its ranks and
+# wait for ever. Its job is cancelled, and has succeeded, a while after all twelve have reported.
+job_is_over() {
+    [[ ! -s job.status ]] || return 0
+    [[ -n ${MAY_LINGER-} && $(grep -sacE '^(OK rank|host=)' job.out) == 12 ]] || return
+    ((SECONDS > ${give_up:=$((SECONDS + 10))})) || return
+    in_cluster scancel --me
+    wait_until queue_is_empty
+    echo 0 > job.status
+}
+
+queue_is_empty() {
+    [[ -z $(in_cluster squeue --noheader) ]]
 }
 
 # Hydra copies its own variables to every node, and the rig's name one node's units.
 HYDRA=(env -u HFI_SYSFS_PATH)
 
-# Each node has six ranks, with the masks that a plan for six gives.
-assert_twelve_bound() {
+# Each node's six ranks have the masks that a plan for six gives.
+assert_planned_masks() {
     local ranks
-    assert_success
-    assert_count 12 '^OK rank [0-9]+ of 12$'
-    assert_count 12 ' beside=6 threads=[0-9]+$'
     for ranks in '[0-5]' '([6-9]|1[01])'; do
-        assert_equal "$(grep -oP "^rank=$ranks cpus=\K\S+" <<< "$output" | sort)" \
+        assert_equal "$(grep -oP "\brank=$ranks cpus=\K\S+" <<< "$output" | sort)" \
             "$(bind-policy plan --json -n 6 | jq --raw-output '.tasks[].cpus' | sort)"
     done
 }
@@ -64,7 +83,10 @@ assert_runs() {
     else
         batch --bind-policy=auto,mpirun "${MPIRUN[*]@Q} ${RANKS[*]@Q}"
     fi
-    assert_twelve_bound
+    assert_success
+    assert_count 12 '^OK rank [0-9]+ of 12$'
+    assert_count 12 ' beside=6 threads=[0-9]+$'
+    assert_planned_masks
     assert_units_used "${@:2}"
 }
 
@@ -76,8 +98,7 @@ assert_fails_without_the_word() {
 
 # assert_user_binds MPIRUN_OPTION...: all twelve masks are those that mpirun alone gives.
 assert_user_binds() {
-    # Open MPI 5 on its own can miss the end of ranks that exit at once, and wait for ever.
-    local show="timeout 90 ${MPIRUN[*]@Q} ${*@Q} bind-policy show" stock
+    local show="${MPIRUN[*]@Q} ${*@Q} bind-policy show" stock
     batch "$show"
     assert_count 12 '^host='
     stock=$(grep -o 'rank=.* mem=' <<< "$output" | sort)
@@ -93,6 +114,13 @@ debian_open_mpi() {
     MPIRUN=(mpirun.openmpi)
     SRUN=(--mpi=pmix)
     RANKS=("$PROGRAMS/launchers/open-mpi-ranks")
+}
+
+# For Open MPI 5, on top of those.
+open_mpi_5_settings() {
+    # It would refuse more ranks than this machine has cores.
+    export PRTE_MCA_hwloc_default_binding_policy=:overload-allowed
+    MAY_LINGER=yes
 }
 
 # It talks through UCX, so each rank opens an endpoint of PSM2's besides.
