@@ -86,6 +86,12 @@ two_units() {
     two_units
 }
 
+@test "Open MPI 5's nodes with unequal shares all leave out the ofi BTL" {
+    open_mpi_5
+    start_nodes_with_address 4
+    assert_unequal_nodes_agree
+}
+
 @test "MPICH runs on one unit under srun and plain mpirun, and not without the word" {
     mpich_5
     one_unit

@@ -184,17 +184,27 @@ static void find_extent(const struct caller *caller)
 {
     const struct launcher *launcher = caller->started_by.launcher;
     struct libbind_step *step = caller->step;
+    unsigned job_nodes = caller_job_number(caller, "SLURM_JOB_NUM_NODES");
     unsigned all = 0;
 
-    if (launcher && read_decimal(launcher_value(launcher->count), &all) && all == step->tasks)
+    if (!launcher)
+        return;
+    /* Open MPI 5 and Hydra do not count their nodes, which are at most the job's. */
+    if (read_decimal(launcher_value(launcher->count), &all) && all == step->tasks)
         step->nodes = 1;
-    else if (launcher)
-        read_decimal(launcher_value(launcher->nodes), &step->nodes);
-    /* Of the others we know only that the fullest node has no fewer tasks than the mean. */
-    if (launcher == &launchers[SLURM] && step->nodes > 1)
+    else if (!read_decimal(launcher_value(launcher->nodes), &step->nodes) && all > step->tasks &&
+             job_nodes > 1)
+        step->nodes = job_nodes;
+    if (step->nodes < 2)
+        return;
+    if (launcher == &launchers[SLURM]) {
         step->most_tasks = most_of_list(getenv("SLURM_STEP_TASKS_PER_NODE"));
-    else if (step->nodes && all)
-        step->most_tasks = most_of(step->tasks, least_of((all - 1) / step->nodes + 1, MAX_TASKS));
+    } else if (all > step->tasks) {
+        /* Of the other nodes we know only that the fullest has no fewer tasks than their mean. */
+        unsigned mean = (all - step->tasks - 1) / (step->nodes - 1) + 1;
+
+        step->most_tasks = most_of(step->tasks, least_of(mean, MAX_TASKS));
+    }
 }
 
 static int find_size(struct caller *caller, struct libbind_error **error)

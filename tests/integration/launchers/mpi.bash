@@ -31,12 +31,19 @@ configure() {
 
 # batch [SBATCH_OPTION...] SCRIPT sets output and status to those of a job of twelve tasks. It does
 # without --wait, which looks only after 2 seconds, then 10, then 42.
+#
+# Slurm 24.11 never starts a batch job with more tasks than CPUs. With OPEN_MPI_SLOTS, the job asks
+# for none, and Open MPI is told that each node has that many.
 batch() {
     export FAKEHFI_LOG=$PWD/driver.log
     : > "$FAKEHFI_LOG"
     rm -f job.status
-    in_cluster sbatch --quiet --nodes=2 --ntasks=12 --exclusive --overcommit --output=job.out \
-        "${@:1:$#-1}" --wrap "(${*: -1}); echo \$? > job.status"
+    local tasks=(--ntasks=12) slots=''
+    if [[ -n ${OPEN_MPI_SLOTS-} ]]; then
+        tasks=() slots="export SLURM_TASKS_PER_NODE='$OPEN_MPI_SLOTS(x2)'; "
+    fi
+    in_cluster sbatch --quiet --nodes=2 "${tasks[@]}" --exclusive --overcommit --output=job.out \
+        "${@:1:$#-1}" --wrap "($slots${*: -1}); echo \$? > job.status"
     local give_up=''
     TIME_LIMIT=300 wait_until job_is_over || fail "$(tr -d '\0' < job.out)" || return
     status=$(< job.status)
@@ -44,10 +51,11 @@ batch() {
 }
 
 # A stack sets MAY_LINGER if its mpirun, with or without libbind, can miss the end of its ranks and
-# wait for ever. Its job is cancelled, and has succeeded, a while after all twelve have reported.
+# wait for ever. Its job is cancelled, and has succeeded, a while after its ranks have reported:
+# twelve, unless REPORTS says otherwise.
 job_is_over() {
     [[ ! -s job.status ]] || return 0
-    [[ -n ${MAY_LINGER-} && $(grep -sacE '^(OK rank|host=)' job.out) == 12 ]] || return
+    [[ -n ${MAY_LINGER-} && $(grep -sacE '^(OK rank|host=)' job.out) == "${REPORTS:-12}" ]] || return
     ((SECONDS > ${give_up:=$((SECONDS + 10))})) || return
     in_cluster scancel --me
     wait_until queue_is_empty
@@ -105,6 +113,15 @@ assert_user_binds() {
     batch --bind-policy=bind=node,mem=bind,mpirun "$show"
     assert_count 12 ' mem=bind '
     assert_equal "$(grep -o 'rank=.* mem=' <<< "$output" | sort)" "$stock"
+}
+
+# Open MPI aborts if only some of its ranks have the ofi BTL, which takes a second context.
+assert_unequal_nodes_agree() {
+    unset OMPI_MCA_btl
+    OPEN_MPI_SLOTS=3 REPORTS=4 batch --bind-policy=safe,mpirun \
+        "${MPIRUN[*]@Q} -n 4 bind-policy show"
+    assert_count 3 '^host=n1 .* OMPI_MCA_btl=\^[a-z,]*ofi'
+    assert_count 1 '^host=n2 .* OMPI_MCA_btl=\^[a-z,]*ofi'
 }
 
 debian_open_mpi() {

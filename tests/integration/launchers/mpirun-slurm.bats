@@ -15,6 +15,7 @@ teardown_file() {
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     debian_open_mpi
+    export OPEN_MPI_SLOTS=6
     if [[ $(mpirun.openmpi --version) != *') 4.'* ]]; then
         open_mpi_5_settings
     fi
@@ -28,4 +29,8 @@ setup() {
 
 @test "the user's --bind-to wins on every node" {
     assert_user_binds --bind-to core:overload-allowed
+}
+
+@test "nodes with unequal shares all leave out the ofi BTL" {
+    assert_unequal_nodes_agree
 }
