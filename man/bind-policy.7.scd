@@ -191,8 +191,8 @@ a variable that you set, is kept, and the rest of the plan fits round it.
 A step with no size of its own has a _floor_: no task gets fewer CPUs than the
 job asked for each, by *--cpus-per-task* or *--cpus-per-gpu*, or than your
 *OMP_NUM_THREADS*. Where the step's CPUs cannot hold that for all, there is no
-floor, and a job that gave no policy keeps the launcher's masks. Any step keeps
-them, with a warning, when it is in doubt which CPUs or GPUs are a task's own.
+floor, and a job that gave no policy keeps the launcher's masks, as under *safe*.
+Any step keeps them, with a warning, when it is in doubt which CPUs or GPUs are a task's own.
 
 A site's default that binds takes more care with a job that gave no policy:
 

@@ -152,7 +152,8 @@ int hold_to_packages(struct placer *placer, struct libbind_error **error)
 /* A task that trades would leave behind the memory that the user has bound it to. */
 static bool may_trade(const struct placer *placer)
 {
-    return (placer->kept == KEPT_SAFE || placer->kept == KEPT_FOR_PACKAGES) &&
+    return (placer->kept == KEPT_SAFE || placer->kept == KEPT_FOR_PACKAGES ||
+            placer->kept == KEPT_FOR_FLOOR) &&
            !placer->step->doubt && !placer->step->keep_memory && placer->gpus_bound &&
            placer->step_gpus->count && masks_are_disjoint(placer);
 }

@@ -131,6 +131,9 @@ static void a_floor_that_does_not_fit_leaves_a_default_step_alone(void **state)
     assert_hands_off("0-35 0-35 0-35 0-35", REQUEST(TWO_BY_18, .tasks = 4, .job_cpus = 12));
     ASSERT_CPUS("0-8 9-17 18-26 27-35", TWO_BY_18, .tasks = 4, .job_cpus = 12, .policy = "auto");
     ASSERT_CPUS("0 0 1", "core:2 pu:1", .tasks = 3, .job_cpus = 1, .by_default = true);
+    /* It still trades them, as safe would. */
+    ASSERT_CPUS("0 4", SMALL, .tasks = 2, .job_cpus = 12, .by_default = true, .masks = "4 0",
+                .gpus = "0 2");
 }
 
 /* Asserts that the plan's only warning says `expected`, or with NULL that it has none. */
