@@ -266,9 +266,11 @@ A _list_ is in the kernel's form, such as 0-3,8.
 
 One task's part of a plan, for a task that is not forked from the planner.
 
-*libbind_plan_binding*(_plan_, _task_, _size_, _error_)
-	Returns _size_ bytes to pass to *free*(3). They hold no pointer, so a copy
-	serves in any process that has this build of the library.
+*libbind_plan_bindings*(_plan_, _take_, _context_, _error_)
+	Calls _take_(_context_, _task_, _binding_, _size_) for each task, until it
+	returns -1 with _errno_ set. The bytes last for that call. They hold no
+	pointer, so an aligned copy serves in any process that has this build of the
+	library.
 
 *libbind_binding_apply*(_binding_)
 	As *libbind_plan_apply*().

@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -146,7 +148,7 @@ bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, s
 
     slot->offset = exchange->written;
     slot->size = size;
-    exchange->written += (off_t)size;
+    exchange->written += (off_t)roundup(size, alignof(max_align_t));
     return pwrite(exchange->file, bytes, size, slot->offset) == (ssize_t)size;
 }
 
@@ -156,15 +158,14 @@ enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outc
     return exchange_outcome(exchange);
 }
 
-void *exchange_get(struct exchange *exchange, unsigned task)
+const void *exchange_get(struct exchange *exchange, unsigned task)
 {
     const struct slot *slot = &exchange->shared->slots[task];
-    void *bytes = malloc(slot->size);
+    off_t skip = slot->offset % getpagesize();
+    const char *pages = mmap(NULL, (size_t)skip + slot->size, PROT_READ, MAP_PRIVATE,
+                             exchange->file, slot->offset - skip);
 
-    if (bytes && pread(exchange->file, bytes, slot->size, slot->offset) == (ssize_t)slot->size)
-        return bytes;
-    free(bytes);
-    return NULL;
+    return pages == MAP_FAILED ? NULL : pages + skip;
 }
 
 bool exchange_is_first_failure(struct exchange *exchange)

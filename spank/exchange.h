@@ -40,8 +40,8 @@ bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, s
 /* For the planner: wakes the others. Returns the outcome that holds for all. */
 enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outcome outcome);
 
-/* Returns a task's bytes, which the caller frees, or NULL. */
-void *exchange_get(struct exchange *exchange, unsigned task);
+/* Maps a task's bytes for as long as the process lasts. Returns NULL and sets errno if it fails. */
+const void *exchange_get(struct exchange *exchange, unsigned task);
 
 /* Returns true to the first caller alone, who then speaks for the node. */
 bool exchange_is_first_failure(struct exchange *exchange);

@@ -73,11 +73,9 @@ char *job_partition(spank_t spank)
 bool job_change_variable(spank_t spank, const char *change)
 {
     const char *equals = strchr(change, '=');
-    char *name = strndup(change, strcspn(change, "="));
-    bool changed =
-        name && !(equals ? spank_setenv(spank, name, equals + 1, 1) : spank_unsetenv(spank, name));
-    free(name);
-    return changed;
+    const char *name = strndupa(change, strcspn(change, "="));
+
+    return !(equals ? spank_setenv(spank, name, equals + 1, 1) : spank_unsetenv(spank, name));
 }
 
 void report(const char *format, ...)

@@ -19,18 +19,10 @@ static unsigned patience(const struct stepd *stepd)
     return launch_needs(stepd, LIBBIND_NEED_SUCCESS) ? PATIENCE_IF_ASKED : PATIENCE;
 }
 
-static bool hand_out_bindings(struct stepd *stepd)
+static int hand_out(void *exchange, unsigned task, const struct libbind_binding *binding,
+                    size_t size)
 {
-    const struct libbind_plan *plan = libbind_launch_plan(stepd->launch);
-    bool handed = true;
-
-    for (unsigned task = 0; handed && task < stepd->job.tasks; task++) {
-        size_t size;
-        struct libbind_binding *binding = libbind_plan_binding(plan, task, &size, NULL);
-        handed = binding && exchange_put(stepd->exchange, task, binding, size);
-        free(binding);
-    }
-    return handed;
+    return exchange_put(exchange, task, binding, size) ? 0 : -1;
 }
 
 static enum outcome plan_for_all(spank_t spank, struct stepd *stepd, bool gpus_divided)
@@ -48,9 +40,12 @@ static enum outcome plan_for_all(spank_t spank, struct stepd *stepd, bool gpus_d
                        NULL);
 
     enum libbind_verdict verdict = decide(stepd, stepd->step);
-    if (verdict == LIBBIND_VERDICT_BIND)
-        return hand_out_bindings(stepd) ? OUTCOME_BIND : OUTCOME_LOST;
-    return verdict == LIBBIND_VERDICT_LEAVE ? OUTCOME_LEAVE : OUTCOME_REFUSE;
+    if (verdict != LIBBIND_VERDICT_BIND)
+        return verdict == LIBBIND_VERDICT_LEAVE ? OUTCOME_LEAVE : OUTCOME_REFUSE;
+
+    const struct libbind_plan *plan = libbind_launch_plan(stepd->launch);
+    return libbind_plan_bindings(plan, hand_out, stepd->exchange, NULL) == 0 ? OUTCOME_BIND
+                                                                             : OUTCOME_LOST;
 }
 
 /* --mem-bind=local has bound the task to the memory beside its former CPUs. Without task/affinity,
@@ -119,9 +114,11 @@ static bool go_without(struct stepd *stepd, uint32_t rank, const char *what, con
     return !fatal;
 }
 
+/* This keeps off the heap. spank_setenv() clears 256 KiB, and Slurm has just left such a block free:
+ * to split it would cost every task 64 page faults for another. */
 static bool take_binding(spank_t spank, struct stepd *stepd, unsigned task, uint32_t rank)
 {
-    struct libbind_binding *binding = exchange_get(stepd->exchange, task);
+    const struct libbind_binding *binding = exchange_get(stepd->exchange, task);
     const char *change;
     bool changed = true;
 
@@ -132,7 +129,6 @@ static bool take_binding(spank_t spank, struct stepd *stepd, unsigned task, uint
         changed = job_change_variable(spank, change);
 
     int fault = changed && !stepd->simulated ? apply(spank, binding, rank) : 0;
-    free(binding);
     if (!changed)
         return go_without(stepd, rank, "its variables", "Slurm would not set one");
     return !fault || go_without(stepd, rank, "its CPUs and memory", strerror(fault));

@@ -21,9 +21,11 @@ bool same_name(const char *a, const char *b)
 static const char *look_up(const struct libbind_step *step, const char *prefix, const char *name)
 {
     size_t skip = strlen(prefix);
+    char first = *(skip ? prefix : name);
 
     for (char **entry = step->environment; entry && *entry; entry++) {
-        if ((skip && strncmp(*entry, prefix, skip) != 0) || !same_name(*entry + skip, name))
+        if (**entry != first || strncmp(*entry, prefix, skip) != 0 ||
+            !same_name(*entry + skip, name))
             continue;
         const char *equals = strchr(*entry, '=');
         return equals ? equals + 1 : NULL;

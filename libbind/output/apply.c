@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "output/findings.h"
 #include "output/output.h"
+#include "runtimes/runtimes.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -170,30 +171,50 @@ int libbind_plan_apply_to(const struct libbind_plan *plan, unsigned task, pid_t 
     return status ? fail_system(error, "cannot bind process %d", pid ? pid : getpid()) : 0;
 }
 
-struct libbind_binding *libbind_plan_binding(const struct libbind_plan *plan, unsigned task,
-                                             size_t *size, struct libbind_error **error)
+static struct libbind_binding *new_binding(const struct libbind_plan *plan, unsigned task,
+                                           char **variables, size_t *size)
 {
-    char **variables = libbind_plan_variables(plan, task, error);
-    size_t length = sizeof(struct libbind_binding);
     struct set launched;
 
-    if (!variables)
-        return NULL;
+    *size = sizeof(struct libbind_binding);
     for (char **variable = variables; *variable; variable++)
-        length += strlen(*variable) + 1;
-    struct libbind_binding *binding = calloc(1, length);
-    if (binding) {
-        outcome_mask(&(struct outcome){plan->node, plan->step, NULL, false}, task, &launched);
-        make_binding(plan, task, &launched, binding);
-        for (char *end = binding->variables; variables[binding->variable_count];)
-            end = stpcpy(end, variables[binding->variable_count++]) + 1;
-        if (size)
-            *size = length;
-    } else {
-        fail_memory(error);
-    }
-    free(variables);
+        *size += strlen(*variable) + 1;
+
+    struct libbind_binding *binding = calloc(1, *size);
+    if (!binding)
+        return NULL;
+    outcome_mask(&(struct outcome){plan->node, plan->step, NULL, false}, task, &launched);
+    make_binding(plan, task, &launched, binding);
+    for (char *end = binding->variables; variables[binding->variable_count];)
+        end = stpcpy(end, variables[binding->variable_count++]) + 1;
     return binding;
+}
+
+int libbind_plan_bindings(const struct libbind_plan *plan, libbind_binding_taker *take,
+                          void *context, struct libbind_error **error)
+{
+    if (plan_check_task(plan, 0, error) < 0)
+        return -1;
+    if (!take)
+        return fail(error, LIBBIND_ERROR_INVALID, "a function is needed, and NULL was given");
+
+    struct variables from_files = {.step = plan->step};
+    int result = 0;
+    for (unsigned task = 0; result == 0 && task < plan->placement.task_count; task++) {
+        size_t size;
+        char **variables = runtimes_variables(plan, task, false, &from_files, NULL);
+        struct libbind_binding *binding =
+            variables ? new_binding(plan, task, variables, &size) : NULL;
+
+        if (!binding)
+            result = fail_memory(error);
+        else if (take(context, task, binding, size) < 0)
+            result = fail_system(error, "cannot hand task %u its binding", task);
+        free(binding);
+        free(variables);
+    }
+    variables_clear(&from_files);
+    return result;
 }
 
 int libbind_binding_chooses_cpus(const struct libbind_binding *binding)

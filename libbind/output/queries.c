@@ -126,9 +126,11 @@ static char **collect(const struct libbind_plan *plan, unsigned task, bool whole
 {
     if (plan_check_task(plan, task, error) < 0)
         return NULL;
-    struct variables variables = {.step = plan->step};
-    runtimes_variables(plan, task, &variables);
-    return variables_finish(&variables, whole, error);
+
+    struct variables from_files = {.step = plan->step};
+    char **variables = runtimes_variables(plan, task, whole, &from_files, error);
+    variables_clear(&from_files);
+    return variables;
 }
 
 char **libbind_plan_variables(const struct libbind_plan *plan, unsigned task,

@@ -78,15 +78,22 @@ static int review(const struct libbind_plan *plan, struct notes *notes,
     return 0;
 }
 
-/* This machine's files say nothing about another machine. */
-static void read_value(const struct libbind_plan *plan, const char *variable, struct text *value)
+/* The user's value, or else the files'. This machine's files say nothing about another machine. */
+static const char *value_in_force(const struct libbind_plan *plan, const char *variable,
+                                  struct variables *variables)
 {
-    const char *own = user_variable(plan->step, variable);
+    struct variables *known = variables->from_files;
+    struct text text = {0};
 
-    if (own)
-        text_add(value, "%s", own);
-    else if (plan->node->live)
-        mca_file_value(plan->step, variable + strlen(PREFIX), value);
+    if (!variables_value(known, variable) && plan->node->live) {
+        mca_file_value(plan->step, variable + strlen(PREFIX), &text);
+        variables_impose(known, variable, text_string(&text));
+        text_drop(&text, &known->failed);
+    }
+    variables->failed |= known->failed;
+
+    const char *value = variables_value(known, variable);
+    return value ? value : "";
 }
 
 /* Leaves out `components` besides those that the value in force does, but lets `restored` back in.
@@ -95,14 +102,12 @@ static void exclude(const struct libbind_plan *plan, const char *variable, const
                     const char *restored, struct variables *variables)
 {
     const char *own = user_setting(plan->step, variable);
-    struct text value = {0};
     struct text merged = {0};
 
     if (own && insists_on(own, components))
         return;
-    read_value(plan, variable, &value);
 
-    const char *list = text_string(&value);
+    const char *list = value_in_force(plan, variable, variables);
     if (*list != '^')
         add_difference(&merged, list, components);
 
@@ -115,7 +120,6 @@ static void exclude(const struct libbind_plan *plan, const char *variable, const
     variables_replace(variables, variable, "%s%s", chooses || !merged.length ? "" : "^",
                       text_string(&merged));
     text_drop(&merged, &variables->failed);
-    text_drop(&value, &variables->failed);
 }
 
 /* What the value in force says of a component. */
@@ -129,14 +133,10 @@ enum standing {
 static enum standing standing_of(const struct libbind_plan *plan, const char *variable,
                                  const char *component, struct variables *variables)
 {
-    struct text value = {0};
-
-    read_value(plan, variable, &value);
-
-    const char *list = text_string(&value);
+    const char *list = value_in_force(plan, variable, variables);
     bool excludes = *list == '^' || !*list;
     bool listed = list_has(list + (*list == '^'), SEPARATORS, component, strlen(component));
-    text_drop(&value, &variables->failed);
+
     if (excludes)
         return listed ? EXCLUDED : ALLOWED;
     return listed ? CHOSEN : OMITTED;
@@ -165,12 +165,10 @@ static void keep_to_one_context(const struct libbind_plan *plan, struct variable
 /* A site that chose another mechanism may have had to, as where ptrace is restricted. */
 static void avoid_single_copy_by_xpmem(const struct libbind_plan *plan, struct variables *variables)
 {
-    struct text value = {0};
+    const char *value = value_in_force(plan, SINGLE_COPY, variables);
 
-    read_value(plan, SINGLE_COPY, &value);
-    if (value.length == 0 || strcmp(text_string(&value), "xpmem") == 0)
+    if (!*value || strcmp(value, "xpmem") == 0)
         variables_offer(variables, SINGLE_COPY, "cma");
-    text_drop(&value, &variables->failed);
 }
 
 static void write_variables(const struct libbind_plan *plan, unsigned task,

@@ -53,12 +53,16 @@ int runtimes_check(struct libbind_plan *plan, struct libbind_error **error)
     return 0;
 }
 
-void runtimes_variables(const struct libbind_plan *plan, unsigned task, struct variables *variables)
+char **runtimes_variables(const struct libbind_plan *plan, unsigned task, bool whole,
+                          struct variables *from_files, struct libbind_error **error)
 {
+    struct variables variables = {.step = plan->step, .from_files = from_files};
+
     if (plan->step->preload)
-        variables_prepend(variables, "LD_PRELOAD", plan->step->preload);
+        variables_prepend(&variables, "LD_PRELOAD", plan->step->preload);
     for (size_t i = 0; i < count_runtimes(plan); i++) {
         if (runtimes[i]->variables)
-            runtimes[i]->variables(plan, task, variables);
+            runtimes[i]->variables(plan, task, &variables);
     }
+    return variables_finish(&variables, whole, error);
 }

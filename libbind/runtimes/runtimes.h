@@ -27,8 +27,11 @@ struct providers runtimes_providers(const struct inputs *inputs);
 /* Each calls that function of every runtime. */
 int runtimes_review(struct libbind_plan *plan, struct libbind_error **error);
 int runtimes_check(struct libbind_plan *plan, struct libbind_error **error);
-void runtimes_variables(const struct libbind_plan *plan, unsigned task,
-                        struct variables *variables);
+
+/* Returns what every runtime tells a task, as variables_finish() does. Calls for one plan may share
+ * `from_files`, which the caller starts and clears. */
+char **runtimes_variables(const struct libbind_plan *plan, unsigned task, bool whole,
+                          struct variables *from_files, struct libbind_error **error);
 
 /* openmp.c: returns the thread count that the user set, or 0. */
 unsigned openmp_user_threads(const struct libbind_step *step);

@@ -51,12 +51,14 @@ static struct change *change_for(struct variables *variables, const char *name)
 static void put(struct variables *variables, const char *prefix, const char *name,
                 const char *value, enum recording recording)
 {
-    struct text text = {0};
+    size_t length = (size_t)name_length(name);
+    char *entry = malloc(strlen(prefix) + length + (value ? strlen(value) : 0) + sizeof "=");
 
-    text_add(&text, "%s%.*s%s%s", prefix, name_length(name), name, value ? "=" : "",
-             value ? value : "");
+    if (entry) {
+        char *end = mempcpy(stpcpy(entry, prefix), name, length);
+        stpcpy(stpcpy(end, value ? "=" : ""), value ? value : "");
+    }
 
-    char *entry = text_finish(&text, NULL);
     struct change *change = entry ? change_for(variables, entry) : NULL;
     if (!change) {
         free(entry);
@@ -69,11 +71,13 @@ static void put(struct variables *variables, const char *prefix, const char *nam
 __attribute__((format(printf, 3, 0))) static void
 put_undoable(struct variables *variables, const char *name, const char *format, va_list arguments)
 {
+    const char *former = user_variable(variables->step, name);
     struct text value = {0};
 
     text_vadd(&value, format, arguments);
     put(variables, "", name, text_string(&value), UNDOABLE);
-    put(variables, FORMER_VALUE, name, user_variable(variables->step, name), UNRECORDED);
+    if (former || former_value(variables->step, name))
+        put(variables, FORMER_VALUE, name, former, UNRECORDED);
     text_drop(&value, &variables->failed);
 }
 
@@ -179,12 +183,17 @@ static char **pack(const struct variables *variables, bool whole, struct libbind
     return packed;
 }
 
+void variables_clear(struct variables *variables)
+{
+    for (size_t i = 0; i < variables->count; i++)
+        free(variables->changes[i].entry);
+    free(variables->changes);
+}
+
 char **variables_finish(struct variables *variables, bool whole, struct libbind_error **error)
 {
     settle_record(variables);
     char **packed = pack(variables, whole, error);
-    for (size_t i = 0; i < variables->count; i++)
-        free(variables->changes[i].entry);
-    free(variables->changes);
+    variables_clear(variables);
     return packed;
 }

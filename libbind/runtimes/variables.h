@@ -6,6 +6,7 @@
 /* Starts as {.step = STEP}. */
 struct variables {
     const struct libbind_step *step;
+    struct variables *from_files; /* values that a runtime's files gave, kept for the next task */
     struct change *changes;
     size_t count;
     bool failed;
@@ -14,6 +15,9 @@ struct variables {
 /* Undoes what an outer launch set and this one has not. Then frees the changes and returns them or,
  * if `whole`, the environment with them made, as libbind_plan_variables() does. */
 char **variables_finish(struct variables *variables, bool whole, struct libbind_error **error);
+
+/* Frees the changes. */
+void variables_clear(struct variables *variables);
 
 /* Returns what an earlier change made of a variable, or else the user's value, or NULL. */
 const char *variables_value(const struct variables *variables, const char *name);

@@ -138,22 +138,89 @@ TEST(a_policy_tells_who_gave_a_word)
     finish(scene);
 }
 
+static int keep_last(void *copy, unsigned task, const struct libbind_binding *binding, size_t size)
+{
+    (void)task;
+    free(*(void **)copy);
+    *(void **)copy = memcpy(malloc(size), binding, size);
+    return 0;
+}
+
 TEST(a_copy_of_a_binding_has_the_plans_variables_and_a_mask_is_numeric)
 {
     struct scene scene = decide(NULL, "threads=2", NULL);
     const struct libbind_plan *plan = libbind_launch_plan(scene.launch);
-    size_t size;
-    struct libbind_binding *binding = libbind_plan_binding(plan, 1, &size, NULL);
-    struct libbind_binding *copy = memcpy(malloc(size), binding, size);
+    struct libbind_binding *copy = NULL;
     unsigned long mask;
 
-    libbind_free(binding);
+    assert_int_equal(libbind_plan_bindings(plan, keep_last, &copy, NULL), 0);
     assert_string_equal(libbind_binding_variable(copy, 0), "OMP_NUM_THREADS=2");
     assert_true(libbind_binding_chooses_cpus(copy));
     assert_int_equal(libbind_plan_mask(plan, 1, LIBBIND_TASK_CPUS, &mask, sizeof mask, NULL), 0);
     assert_int_equal(mask, 0x30);
     free(copy);
     finish(scene);
+}
+
+static int count_and_fail(void *calls, unsigned task, const struct libbind_binding *binding,
+                          size_t size)
+{
+    (void)task, (void)binding, (void)size;
+    ++*(int *)calls;
+    errno = ENOSPC;
+    return -1;
+}
+
+TEST(bindings_stop_at_the_first_that_is_not_taken)
+{
+    struct scene scene = decide(NULL, "threads=2", NULL);
+    const struct libbind_plan *plan = libbind_launch_plan(scene.launch);
+    struct libbind_error *error = NULL;
+    int calls = 0;
+
+    assert_int_equal(libbind_plan_bindings(plan, count_and_fail, &calls, &error), -1);
+    assert_int_equal(calls, 1);
+    assert_non_null(strstr(libbind_error_message(error), strerror(ENOSPC)));
+    assert_int_equal(libbind_plan_bindings(plan, NULL, NULL, NULL), -1);
+    libbind_error_free(error);
+    finish(scene);
+}
+
+/* Fails unless the task was told what the file said, and then empties the file. */
+static int empty_file(void *path, unsigned task, const struct libbind_binding *binding, size_t size)
+{
+    const char *variable;
+
+    (void)task, (void)size;
+    for (unsigned i = 0; (variable = libbind_binding_variable(binding, i)); i++) {
+        if (strcmp(variable, "OMPI_MCA_osc=^rdma,ucx") == 0)
+            return truncate(path, 0);
+    }
+    return -1;
+}
+
+TEST(open_mpis_files_are_read_once_for_all_bindings)
+{
+    static const char line[] = "osc = ^rdma\n";
+    char variable[] = "OMPI_MCA_mca_base_param_files=/tmp/mca-XXXXXX";
+    char *path = strchr(variable, '/');
+    int file = mkstemp(path);
+    struct libbind_policy *policy = libbind_policy_parse(NULL, "avoid=ucx-osc", NULL);
+    struct libbind_node *node = libbind_node_discover(NULL, NULL);
+    struct libbind_step *step = libbind_step_new(3, NULL);
+
+    assert_int_equal(write(file, line, strlen(line)), strlen(line));
+    close(file);
+    libbind_step_set_environment(step, (char *[]){variable, NULL}, NULL);
+
+    struct libbind_plan *plan = libbind_plan_new(node, policy, step, NULL);
+    int result = libbind_plan_bindings(plan, empty_file, path, NULL);
+    unlink(path);
+    assert_int_equal(result, 0);
+    libbind_plan_free(plan);
+    libbind_step_free(step);
+    libbind_node_free(node);
+    libbind_policy_free(policy);
 }
 
 TEST(a_plan_binds_another_process)
@@ -196,7 +263,7 @@ TEST(null_is_refused_where_it_has_no_default)
     assert_null(libbind_claims_list(NULL, 0, LIBBIND_TASK_CPUS, NULL));
     assert_null(libbind_plan_variables(NULL, 0, NULL));
     assert_null(libbind_plan_environment(NULL, 0, NULL));
-    assert_null(libbind_plan_binding(NULL, 0, &size, NULL));
+    assert_int_equal(libbind_plan_bindings(NULL, keep_last, NULL, NULL), -1);
     assert_null(libbind_plan_task(NULL, 0, LIBBIND_TASK_CPUS, NULL));
     assert_null(libbind_plan_json(NULL, NULL));
     assert_null(libbind_plan_table(NULL, NULL));
@@ -245,6 +312,8 @@ int main(void)
         cmocka_unit_test(a_sites_mistake_is_quoted_and_turns_its_default_off),
         cmocka_unit_test(a_policy_tells_who_gave_a_word),
         cmocka_unit_test(a_copy_of_a_binding_has_the_plans_variables_and_a_mask_is_numeric),
+        cmocka_unit_test(bindings_stop_at_the_first_that_is_not_taken),
+        cmocka_unit_test(open_mpis_files_are_read_once_for_all_bindings),
         cmocka_unit_test(a_plan_binds_another_process),
         cmocka_unit_test(null_is_refused_where_it_has_no_default),
         cmocka_unit_test(a_null_object_is_empty),

@@ -23,10 +23,8 @@ static bool gets_its_neighbours_row(struct exchange *exchange, unsigned own)
         outcome = exchange_settle(exchange, own, OUTCOME_BIND);
     }
 
-    unsigned *gpu = exchange_get(exchange, own);
-    bool right = outcome == OUTCOME_BIND && gpu && *gpu == (own + 1) % TASKS;
-    free(gpu);
-    return right;
+    const unsigned *gpu = exchange_get(exchange, own);
+    return outcome == OUTCOME_BIND && gpu && *gpu == (own + 1) % TASKS;
 }
 
 TEST(one_task_plans_for_all)
