@@ -162,7 +162,7 @@ const void *exchange_get(struct exchange *exchange, unsigned task)
 {
     const struct slot *slot = &exchange->shared->slots[task];
     off_t skip = slot->offset % getpagesize();
-    const char *pages = mmap(NULL, (size_t)skip + slot->size, PROT_READ, MAP_PRIVATE,
+    const char *pages = mmap(NULL, (size_t)skip + slot->size, PROT_READ, MAP_PRIVATE | MAP_POPULATE,
                              exchange->file, slot->offset - skip);
 
     return pages == MAP_FAILED ? NULL : pages + skip;

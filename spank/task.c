@@ -114,8 +114,8 @@ static bool go_without(struct stepd *stepd, uint32_t rank, const char *what, con
     return !fatal;
 }
 
-/* This keeps off the heap. spank_setenv() clears 256 KiB, and Slurm has just left such a block free:
- * to split it would cost every task 64 page faults for another. */
+/* This keeps off the heap. spank_setenv() clears 256 KiB, and Slurm has just left such a block
+ * free: to split it would cost every task 64 page faults for another. */
 static bool take_binding(spank_t spank, struct stepd *stepd, unsigned task, uint32_t rank)
 {
     const struct libbind_binding *binding = exchange_get(stepd->exchange, task);
