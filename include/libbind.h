@@ -318,13 +318,12 @@ void libbind_plan_free(struct libbind_plan *plan);
 
 /* A binding: one task's part of a plan, for a task that is not forked from the planner */
 
-/* Takes `size` bytes that hold no pointer, so that an aligned copy serves in any process that has
- * this build of the library. They last for the call. Returns 0, or -1 with errno set. */
-typedef int libbind_binding_taker(void *context, unsigned task,
-                                  const struct libbind_binding *binding, size_t size);
-
-/* Gives each task's binding to `take` in turn, and stops at a failure. */
-int libbind_plan_bindings(const struct libbind_plan *plan, libbind_binding_taker *take,
+/* Gives each task's binding to `take` in turn, until that returns -1 with errno set. The `size`
+ * bytes last for the call. They hold no pointer, so an aligned copy serves in any process that has
+ * this build of the library. */
+int libbind_plan_bindings(const struct libbind_plan *plan,
+                          int (*take)(void *context, unsigned task,
+                                      const struct libbind_binding *binding, size_t size),
                           void *context, struct libbind_error **error);
 
 /* As libbind_plan_apply(). */

@@ -40,8 +40,7 @@ bind_policy_plugin = shared_module(
   name_prefix: '',
   dependencies: [libbind_internal_dep, slurm],
   # Root's process gets only what the plugin calls: nothing that draws, or starts a program.
-  # Its symbols are looked up at once, and not again by every task.
-  link_args: ['-Wl,--gc-sections', '-Wl,-z,now', '-Wl,--version-script=' + spank_version_script],
+  link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + spank_version_script],
   link_depends: spank_version_script,
   install: true,
   install_dir: get_option('libdir') / 'slurm',

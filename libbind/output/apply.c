@@ -190,7 +190,9 @@ static struct libbind_binding *new_binding(const struct libbind_plan *plan, unsi
     return binding;
 }
 
-int libbind_plan_bindings(const struct libbind_plan *plan, libbind_binding_taker *take,
+int libbind_plan_bindings(const struct libbind_plan *plan,
+                          int (*take)(void *context, unsigned task,
+                                      const struct libbind_binding *binding, size_t size),
                           void *context, struct libbind_error **error)
 {
     if (plan_check_task(plan, 0, error) < 0)
