@@ -2,8 +2,6 @@
 preload_alias = 'libanl.so.1'
 # Before glibc 2.34, a program that does use libanl needs the real one's functions too.
 alias_link_args = cc.has_function('getaddrinfo_a') ? [] : ['-Wl,--auxiliary=/$LIB/' + preload_alias]
-# A task can have only one library of that name, so the guard looks for the multiplexer under this.
-mux_second_alias = 'libbind-mux-auto.so'
 
 libfabric_headers = dependency('libfabric', required: get_option('mux')).partial_dependency(
   compile_args: true,
@@ -53,12 +51,8 @@ mux = shared_library(
 )
 
 # The directory that streams=auto has the dynamic loader search, in the build tree too.
-run_command('mkdir', '-p', meson.current_build_dir() / 'auto', check: true)
-foreach name : [preload_alias, mux_second_alias]
-  install_symlink(
-    name,
-    pointing_to: '../libbind-mux.so',
-    install_dir: get_option('libdir') / 'libbind' / 'auto',
-  )
-  run_command('ln', '-sf', '../libbind-mux.so', meson.current_build_dir() / 'auto' / name, check: true)
-endforeach
+auto_dir = get_option('libdir') / 'libbind' / 'auto'
+auto_build_dir = meson.current_build_dir() / 'auto'
+install_symlink(preload_alias, pointing_to: '../libbind-mux.so', install_dir: auto_dir)
+run_command('mkdir', '-p', auto_build_dir, check: true)
+run_command('ln', '-sf', '../libbind-mux.so', auto_build_dir / preload_alias, check: true)

@@ -5,11 +5,11 @@ endif
 
 guard_dir = get_option('libdir') / 'libbind' / 'share'
 guard_map = meson.current_source_dir() / 'libbind-share.map'
-# An auxiliary library is loaded if it is found, as this one is under streams=auto, and missed in
-# silence if not.
+# A task can have only one library under the alias, so the guard brings in the multiplexer where
+# that lies beside it. An auxiliary library that is not there is missed in silence.
 guard_link_args = [
   '-Wl,--version-script=' + guard_map,
-  '-Wl,--auxiliary=' + mux_second_alias,
+  '-Wl,--auxiliary=$ORIGIN/libbind-mux.so',
   alias_link_args,
 ]
 
@@ -33,3 +33,13 @@ install_symlink(preload_alias, pointing_to: 'libbind-share.so', install_dir: gua
 # The guard's directory is beside the multiplexer, in the build tree too.
 run_command('ln', '-sf', 'libbind-share.so', meson.current_build_dir() / preload_alias, check: true)
 run_command('ln', '-sfT', '../share', meson.project_build_root() / 'mux' / 'share', check: true)
+
+# Under streams=auto, sharers search a directory that has both.
+if have_mux
+  run_command('mkdir', '-p', auto_build_dir / 'share', check: true)
+  links = {preload_alias: '../../share/libbind-share.so', 'libbind-mux.so': '../../libbind-mux.so'}
+  foreach name, target : links
+    install_symlink(name, pointing_to: target, install_dir: auto_dir / 'share')
+    run_command('ln', '-sf', target, auto_build_dir / 'share' / name, check: true)
+  endforeach
+endif

@@ -12,7 +12,7 @@
 /* The dynamic loader has no way to quote them. */
 #define PRELOAD_SEPARATORS " :"
 
-/* Where streams=auto finds it. The guard, which has the same alias, loads it from there too. */
+/* Where streams=auto finds it. */
 #define AUTO_DIRECTORY "auto"
 
 /* The note that stops streams=auto from loading it. */
@@ -30,10 +30,9 @@ static bool may_use_psm2(const struct libbind_plan *plan)
     return has_active_unit(plan->node);
 }
 
-static bool loads_mux(const struct libbind_plan *plan)
+bool mux_has_alias(const struct libbind_plan *plan)
 {
-    return plan->policy.streams ||
-           (plan->policy.streams_auto && may_use_psm2(plan) && !notes_have(&plan->notes, LEFT_OUT));
+    return plan->policy.streams_auto && may_use_psm2(plan) && !notes_have(&plan->notes, LEFT_OUT);
 }
 
 /* A step that counts on the multiplexer is refused. Any other runs as it would without us. */
@@ -58,8 +57,7 @@ static int review(const struct libbind_plan *plan, struct notes *notes,
 
     if (plan->policy.streams && strpbrk(path, PRELOAD_SEPARATORS))
         return do_without(plan, path, "", "move it to a path with no space or colon", notes, error);
-    if (plan->policy.streams_auto && loads_mux(plan) &&
-        !alias_directory(plan->step, AUTO_DIRECTORY, directory))
+    if (mux_has_alias(plan) && !alias_directory(plan->step, AUTO_DIRECTORY, directory))
         return do_without(plan, path, "", "move it to a path with no colon or semicolon", notes,
                           error);
     return 0;
@@ -71,7 +69,7 @@ static int check(const struct libbind_plan *plan, struct notes *notes, struct li
     const char *path = mux_path(plan->step);
     char directory[PATH_MAX];
 
-    if (!loads_mux(plan))
+    if (!plan->policy.streams && !mux_has_alias(plan))
         return 0;
     if (plan->policy.streams_auto && alias_directory(plan->step, AUTO_DIRECTORY, directory))
         path = directory;
@@ -130,7 +128,7 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
     (void)task;
     if (plan->policy.streams) {
         preload_by_path(mux_path(plan->step), variables);
-    } else if (loads_mux(plan)) {
+    } else if (mux_has_alias(plan)) {
         alias_preload(variables, AUTO_DIRECTORY);
         variables_replace(variables, "LIBBIND_STREAMS", "auto");
     }

@@ -39,6 +39,9 @@ unsigned openmp_user_threads(const struct libbind_step *step);
 /* openmp.c: returns the thread count that we set for a task, or 0. */
 unsigned openmp_our_threads(const struct libbind_plan *plan, unsigned task);
 
+/* mux.c: returns whether streams=auto preloads the multiplexer, under the name in alias.h. */
+bool mux_has_alias(const struct libbind_plan *plan);
+
 enum likelihood {
     RULED_OUT,
     POSSIBLE,

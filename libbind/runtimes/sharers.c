@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #define GUARD_DIRECTORY "share"
+/* Loaded from here, the guard brings in the multiplexer, whose alias it has taken. */
+#define GUARD_AND_MUX_DIRECTORY "auto/share"
 #define UNGUARDED "a task that opens a shared context late can silence the others, since "
 
 static bool shares(const struct libbind_plan *plan)
@@ -33,7 +35,7 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
 {
     (void)task;
     if (shares(plan))
-        alias_preload(variables, GUARD_DIRECTORY);
+        alias_preload(variables, mux_has_alias(plan) ? GUARD_AND_MUX_DIRECTORY : GUARD_DIRECTORY);
 }
 
 const struct runtime sharers_runtime = {.check = check, .variables = write_variables};

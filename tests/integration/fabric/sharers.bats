@@ -92,7 +92,7 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
     LD_LIBRARY_PATH='' run_sharer "${show[@]}"
     assert_output "libanl.so.1:$FAKEHFI ${MUX%/*}/share"
     LD_LIBRARY_PATH='' run_sharer --bind-policy=share=2,streams=auto "${show[@]}"
-    assert_output "libanl.so.1:$FAKEHFI ${MUX%/*}/share:${MUX%/*}/auto"
+    assert_output "libanl.so.1:$FAKEHFI ${MUX%/*}/auto/share:${MUX%/*}/auto"
     LD_LIBRARY_PATH='' run_sharer --bind-policy=share=1 "${show[@]}"
     assert_output "$FAKEHFI "
 }
