@@ -20,21 +20,6 @@ static unsigned count_held(const struct placer *placer, struct span cores, unsig
     return held;
 }
 
-/* Pushes a level's regions, with the tasks of `parent` distributed. */
-static const struct region *distribute_down(struct placer *placer, const struct region *parent,
-                                            enum level level, struct layers layers, unsigned *count)
-{
-    struct region *regions = regions_push(placer, parent->cores, level, count);
-
-    for (unsigned i = 0; i < *count; i++) {
-        regions[i].tasks = count_held(placer, regions[i].cores, layers.depth, layers.shares_cpus);
-        regions[i].room =
-            count_held(placer, regions[i].cores, layers.depth + 1, layers.shares_cpus);
-    }
-    distribute_over_packages(placer, regions, *count, parent->tasks, placer->compact);
-    return regions;
-}
-
 static void share_core(struct placer *placer, struct span cpus, unsigned tasks)
 {
     for (unsigned task = 0; task < tasks; task++) {
@@ -45,40 +30,39 @@ static void share_core(struct placer *placer, struct span cpus, unsigned tasks)
     }
 }
 
-static void overfill_domain(struct placer *placer, const struct region *domain,
+/* Distributes the tasks of `parent` over its regions of a level, and so on down to the cores. */
+static void distribute_down(struct placer *placer, const struct region *parent, enum level level,
                             struct layers layers)
 {
-    unsigned cache_count;
-    const struct region *caches = distribute_down(placer, domain, LEVEL_L3, layers, &cache_count);
+    unsigned count;
+    struct region *regions = regions_push(placer, parent->cores, level, &count);
 
-    for (unsigned i = 0; i < cache_count; i++) {
-        unsigned count;
-        const struct region *cores =
-            distribute_down(placer, &caches[i], LEVEL_CORE, layers, &count);
-
-        for (unsigned j = 0; j < count; j++)
-            share_core(placer, cpus_of(placer, cores[j].cores), cores[j].tasks);
-        regions_pop(placer, count);
+    for (unsigned i = 0; i < count; i++) {
+        regions[i].tasks = count_held(placer, regions[i].cores, layers.depth, layers.shares_cpus);
+        regions[i].room =
+            count_held(placer, regions[i].cores, layers.depth + 1, layers.shares_cpus);
     }
-    regions_pop(placer, cache_count);
+    distribute_over_packages(placer, regions, count, parent->tasks, placer->compact);
+    for (unsigned i = 0; i < count; i++) {
+        if (level == LEVEL_CORE)
+            share_core(placer, cpus_of(placer, regions[i].cores), regions[i].tasks);
+        else
+            distribute_down(placer, &regions[i], level - 1, layers);
+    }
+    regions_pop(placer, count);
 }
 
 void place_in_layers(struct placer *placer)
 {
     struct region all = {.cores = whole_pool(placer), .tasks = placer->placement->task_count};
     struct layers layers = {all.tasks / placer->placement->usable_cpus, true};
-    unsigned count;
 
     if (!layers.depth) {
         layers = (struct layers){1, false};
         while (count_held(placer, all.cores, layers.depth + 1, false) < all.tasks)
             layers.depth++;
     }
-
-    const struct region *domains = distribute_down(placer, &all, LEVEL_NUMA, layers, &count);
-    for (unsigned i = 0; i < count; i++)
-        overfill_domain(placer, &domains[i], layers);
-    regions_pop(placer, count);
+    distribute_down(placer, &all, LEVEL_NUMA, layers);
 }
 
 /* Gives out the CPUs in a row, whatever their cores. */
