@@ -4,17 +4,6 @@
 
 #include <stdlib.h>
 
-/* Makes `starts` hold, for each key, the number of tasks with a lower one. */
-static void find_starts(const unsigned *keys, unsigned count, unsigned *starts, unsigned limit)
-{
-    for (unsigned key = 0; key <= limit; key++)
-        starts[key] = 0;
-    for (unsigned i = 0; i < count; i++)
-        starts[keys[i] + 1]++;
-    for (unsigned key = 0; key < limit; key++)
-        starts[key + 1] += starts[key];
-}
-
 int renumber(struct placement *placement, const unsigned *keys, unsigned limit,
              const unsigned *wanted, struct libbind_error **error)
 {
@@ -24,10 +13,14 @@ int renumber(struct placement *placement, const unsigned *keys, unsigned limit,
     int status = 0;
 
     if (sorted && starts) {
-        find_starts(keys, count, starts, limit);
+        /* A counting sort. Each key's tasks are laid down from where they end, last task first,
+         * which leaves `starts` at where they start. */
         for (unsigned i = 0; i < count; i++)
-            sorted[starts[keys[i]]++] = placement->tasks[i];
-        find_starts(keys, count, starts, limit);
+            starts[keys[i]]++;
+        for (unsigned key = 1; key < limit; key++)
+            starts[key] += starts[key - 1];
+        for (unsigned i = count; i-- > 0;)
+            sorted[--starts[keys[i]]] = placement->tasks[i];
         for (unsigned i = 0; i < count; i++)
             placement->tasks[i] = sorted[wanted ? starts[wanted[i]]++ : i];
     } else {
