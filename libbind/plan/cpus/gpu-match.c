@@ -97,45 +97,35 @@ static uint64_t match_quotas(const struct gpu_placer *gpus)
     return sum;
 }
 
-/* Returns a free GPU's distance from a task that has fewer than `most`, and otherwise NONE. */
-static unsigned open_distance(const struct gpu_placer *gpus, unsigned task, unsigned gpu,
-                              unsigned most)
-{
-    return gpus->per_task[task] < most ? gpu_distance(gpus, taker(gpus, task)->cores, gpu) : NONE;
-}
-
-/* Hands out up to `budget` GPUs, `most` a task, within a distance. Returns how many. */
-static unsigned hand_out(const struct gpu_placer *gpus, unsigned most, unsigned budget,
+/* Hands out GPUs within a distance, `most` a task, and counts them off `*left`. Returns the next
+ * distance to try. */
+static unsigned hand_out(const struct gpu_placer *gpus, unsigned most, unsigned *left,
                          unsigned within)
 {
-    unsigned given = 0;
+    unsigned next = NONE;
 
-    for (unsigned i = 0; i < gpus->count && given < budget; i++) {
+    for (unsigned i = 0; *left && i < gpus->count; i++) {
         for (unsigned task = 0; gpus->per_gpu[i] == NONE && task < gpus->tasks; task++) {
-            if (open_distance(gpus, task, i, most) <= within) {
+            if (gpus->per_task[task] >= most)
+                continue;
+
+            unsigned distance = gpu_distance(gpus, taker(gpus, task)->cores, i);
+            if (distance <= within) {
                 gpus->per_gpu[i] = task;
                 gpus->per_task[task]++;
-                given++;
+                --*left;
+            } else {
+                next = least_of(next, distance);
             }
         }
     }
-    return given;
-}
-
-static unsigned least_open_distance(const struct gpu_placer *gpus, unsigned most)
-{
-    unsigned least = NONE;
-
-    for (unsigned i = 0; i < gpus->count; i++) {
-        for (unsigned task = 0; gpus->per_gpu[i] == NONE && task < gpus->tasks; task++)
-            least = least_of(least, open_distance(gpus, task, i, most));
-    }
-    return least;
+    return next;
 }
 
 /* Gives each task `each` GPUs of its own, and `extra` tasks one more. */
 static uint64_t match_owners(const struct gpu_placer *gpus)
 {
+    unsigned owed = gpus->tasks * gpus->each;
     unsigned extra = gpus->extra;
     uint64_t sum = 0;
 
@@ -143,10 +133,10 @@ static uint64_t match_owners(const struct gpu_placer *gpus)
         gpus->per_gpu[i] = NONE;
     for (unsigned task = 0; task < gpus->tasks; task++)
         gpus->per_task[task] = 0;
-    for (unsigned within = 0; within != NONE;
-         within = least_open_distance(gpus, extra ? gpus->each + 1 : gpus->each)) {
-        hand_out(gpus, gpus->each, NONE, within);
-        extra -= hand_out(gpus, gpus->each + 1, extra, within);
+    for (unsigned within = 0; within != NONE;) {
+        unsigned next = hand_out(gpus, gpus->each, &owed, within);
+
+        within = least_of(next, hand_out(gpus, gpus->each + 1, &extra, within));
     }
     for (unsigned i = 0; i < gpus->count; i++) {
         if (gpus->per_gpu[i] != NONE)
