@@ -216,10 +216,8 @@ static void fix_gpus(struct gpu_placer *gpus)
     for (unsigned i = 0; i < (lists->spans ? lists->count : gpus->placer->step_gpus->count); i++)
         placement->gpus[i] = lists->spans ? lists->numbers[i] : gpus->placer->step_gpus->list[i];
     for (unsigned task = 0, turn = 0; task < placement->task_count; task++) {
-        struct span list = lists->spans ? bound_gpus(gpus->placer, task) : (struct span){turn, 1};
-
+        gpus->fixed[task] = lists->spans ? lists->spans[task] : (struct span){turn, 1};
         turn = turn + 1 < gpus->placer->step_gpus->count ? turn + 1 : 0;
-        gpus->fixed[task] = list;
     }
 }
 

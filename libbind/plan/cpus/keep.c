@@ -60,15 +60,11 @@ static unsigned package_of(const struct placer *placer, struct span mask)
 
 static bool launcher_has_bound(const struct placer *placer)
 {
-    const struct span *masks = placer->launched;
-    bool differ = false;
-
-    for (unsigned task = 0; task < placer->step->tasks; task++) {
-        if (!masks[task].count)
-            return false;
-        differ |= masks[task].first != masks[0].first;
+    for (unsigned task = 1; placer->masks_known && task < placer->step->tasks; task++) {
+        if (placer->launched[task].first != placer->launched[0].first)
+            return true;
     }
-    return differ;
+    return false;
 }
 
 /* Renumbers the tasks so that each is on its launcher's package, if every package has as many tasks

@@ -29,12 +29,13 @@ static int convert_masks(struct placer *placer, struct libbind_error **error)
     if (!by_os)
         return fail_memory(error);
 
-    unsigned *first_user =
-        by_os + MAX_CPUS; /* where a list starts, 1 + the first task to have it */
+    /* Where a list starts, 1 + the first task to have it. */
+    unsigned *first_user = by_os + MAX_CPUS;
     for (unsigned i = 0; i < node->cpu_count; i++) {
         if (!set_has(&placer->placement->reserved, node->cpus[i].os))
             by_os[node->cpus[i].os] = i + 1;
     }
+    placer->masks_known = true;
     for (unsigned task = 0; task < placer->step->tasks; task++) {
         struct span list = lists->spans[task];
 
@@ -44,6 +45,7 @@ static int convert_masks(struct placer *placer, struct libbind_error **error)
             placer->launched[task] = convert(placer, by_os, list);
             first_user[list.first] = task + 1;
         }
+        placer->masks_known &= placer->launched[task].count > 0;
     }
     free(by_os);
     return 0;
@@ -51,14 +53,11 @@ static int convert_masks(struct placer *placer, struct libbind_error **error)
 
 static unsigned count_gpus_bound(const struct placer *placer)
 {
+    const struct task_lists *lists = &placer->step_gpus->task_gpus;
     struct set gpus = {0};
 
-    for (unsigned task = 0; task < placer->step->tasks; task++) {
-        struct span list = bound_gpus(placer, task);
-
-        for (unsigned i = list.first; i < span_end(list); i++)
-            set_add(&gpus, placer->step_gpus->task_gpus.numbers[i]);
-    }
+    for (unsigned i = 0; i < lists->count; i++)
+        set_add(&gpus, lists->numbers[i]);
     return set_count(&gpus);
 }
 
@@ -81,27 +80,19 @@ bool masks_are_disjoint(const struct placer *placer)
     for (unsigned task = 0; task < placer->step->tasks; task++) {
         struct span mask = placer->launched[task];
 
-        if (!mask.count)
-            return false;
         for (unsigned i = mask.first; i < span_end(mask); i++) {
             if (set_has(&seen, placer->placement->cpus[i]))
                 return false;
             set_add(&seen, placer->placement->cpus[i]);
         }
     }
-    return true;
-}
-
-struct span bound_gpus(const struct placer *placer, unsigned task)
-{
-    const struct task_lists *lists = &placer->step_gpus->task_gpus;
-
-    return lists->spans ? lists->spans[task] : (struct span){0};
+    return placer->masks_known;
 }
 
 struct span own_gpus(const struct placer *placer, unsigned task)
 {
-    struct span list = bound_gpus(placer, task);
+    const struct task_lists *lists = &placer->step_gpus->task_gpus;
+    struct span list = lists->spans ? lists->spans[task] : (struct span){0};
     /* Tasks that share a single GPU do use that one. Crowding them beside it may cost cores,
      * though, which only a job that gave a policy has agreed to. */
     bool certain = placer->step->tasks == 1 || (list.count == 1 && !placer->policy->by_default);

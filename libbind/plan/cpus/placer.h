@@ -62,6 +62,7 @@ struct placer {
     bool sizes_differ;     /* under threads= */
     unsigned spare;        /* the policy's, or 0 where the site's gives way */
     struct span *launched; /* each task's mask from the launcher, in placement.cpus; or empty */
+    bool masks_known;      /* none of those is empty */
     unsigned gpus_bound;   /* the GPUs that the launcher has bound any task to */
 
     struct set allowed; /* the usable CPUs */
@@ -230,16 +231,14 @@ void keep_masks(struct placer *placer);
 
 /* launched.c */
 
-/* Fills `launched` and `gpus_bound`. */
+/* Fills `launched`, `masks_known` and `gpus_bound`. */
 int read_launched(struct placer *placer, struct libbind_error **error);
 
 /* Whether every task has a mask from the launcher, and no two of those share a CPU. */
 bool masks_are_disjoint(const struct placer *placer);
 
-/* Returns the GPUs that the launcher bound a task to, in step_gpus.task_gpus. */
-struct span bound_gpus(const struct placer *placer, unsigned task);
-
-/* Likewise, but none for a task that was given all that its fellows have. */
+/* Returns the GPUs that the launcher bound a task to, in step_gpus.task_gpus; but none for a task
+ * that was given all that its fellows have. */
 struct span own_gpus(const struct placer *placer, unsigned task);
 
 /* Counts the task's own GPUs that have a CPU of `mask` beside them. */

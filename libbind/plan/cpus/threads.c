@@ -37,11 +37,8 @@ static bool masks_are_for_threads(const struct placer *placer)
 {
     if (!placer->kept)
         return true;
-    for (unsigned task = 0; task < placer->placement->task_count; task++) {
-        if (!placer->launched[task].count)
-            return false;
-    }
-    return placer->step->named_cpus || (placer->spare && masks_are_disjoint(placer));
+    return placer->masks_known &&
+           (placer->step->named_cpus || (placer->spare && masks_are_disjoint(placer)));
 }
 
 static void take_spare_cores(const struct placement *placement, struct task *task, unsigned cores)
