@@ -22,16 +22,6 @@ static const char *why_remote(const struct gpu_placer *gpus, const struct task *
     return "the cores beside it are too few for its tasks";
 }
 
-static void note_remote(const struct gpu_placer *gpus, unsigned tasks, const struct task *task,
-                        unsigned gpu)
-{
-    struct placement *placement = gpus->placer->placement;
-
-    note_reason(gpus->placer->notes, "gpu-nearness", "%u task%s a remote GPU, such as %s: %s",
-                tasks, tasks == 1 ? " has" : "s have", placement->node->gpus[gpu].slot.address,
-                why_remote(gpus, task, gpu));
-}
-
 /* A GPU is remote only outside the task's domains, even where it hangs under another cache. */
 static void explain_nearness(const struct gpu_placer *gpus)
 {
@@ -58,7 +48,10 @@ static void explain_nearness(const struct gpu_placer *gpus)
         }
     }
     if (example)
-        note_remote(gpus, remote, example, example_gpu);
+        note_reason(gpus->placer->notes, "gpu-nearness", "%u task%s a remote GPU, such as %s: %s",
+                    remote, remote == 1 ? " has" : "s have",
+                    placement->node->gpus[example_gpu].slot.address,
+                    why_remote(gpus, example, example_gpu));
     else if (task_mask_known(placement, &placement->tasks[0]) &&
              !gpus->placer->step_gpus->cards_unknown)
         note_reason(gpus->placer->notes, "gpu-nearness", "every task runs %s its GPUs",

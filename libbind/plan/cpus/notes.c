@@ -1,7 +1,22 @@
 /* The reasons that a plan gives for the masks that it chose. */
 #include "plan/cpus/placer.h"
 
-static void explain_sharing(const struct placer *placer)
+/* Tasks that wait for each other all run at the pace of the slowest core. */
+static void explain_kinds(const struct placer *placer)
+{
+    struct placement *placement = placer->placement;
+    unsigned slow = 0;
+
+    for (unsigned i = 0; i < placer->core_count; i++)
+        slow += placement->node->cores[placer->cores[i].core].kind == CORE_EFFICIENCY;
+    if (slow && slow < placer->core_count)
+        note_reason(placer->notes, "placement",
+                    "%u of the %u cores %s for efficiency, and slower; cores=performance leaves "
+                    "such cores out",
+                    slow, placer->core_count, slow == 1 ? "is" : "are");
+}
+
+void explain_masks(const struct placer *placer)
 {
     struct placement *placement = placer->placement;
     unsigned tasks = placement->task_count;
@@ -28,6 +43,7 @@ static void explain_sharing(const struct placer *placer)
         note_reason(placer->notes, "placement",
                     "%u CPUs a task would take %u of the %u there are, so the tasks divide those",
                     asked, asked * tasks, cpus);
+    explain_kinds(placer);
 }
 
 void explain_idle_cores(const struct placer *placer)
@@ -54,33 +70,11 @@ void explain_idle_cores(const struct placer *placer)
     if (!idle)
         return;
     text_add_set(&list, &unused);
-    placer->notes->failed |= list.failed;
     note_reason(placer->notes, "placement", "%u core%s idle (CPU%s %s): %s", idle,
                 idle == 1 ? " is" : "s are", plural(set_count(&unused)), text_string(&list),
                 placer->need.count && !placer->need.stretches ? "the tasks' size needs no more"
                 : placement->gpus ? "using more would take a task out of its cache or domain, or "
                                     "away from its GPU"
                                   : "using more would take a task out of its cache or domain");
-    text_clear(&list);
-}
-
-/* Tasks that wait for each other all run at the pace of the slowest core. */
-static void explain_kinds(const struct placer *placer)
-{
-    struct placement *placement = placer->placement;
-    unsigned slow = 0;
-
-    for (unsigned i = 0; i < placer->core_count; i++)
-        slow += placement->node->cores[placer->cores[i].core].kind == CORE_EFFICIENCY;
-    if (slow && slow < placer->core_count)
-        note_reason(placer->notes, "placement",
-                    "%u of the %u cores %s for efficiency, and slower; cores=performance leaves "
-                    "such cores out",
-                    slow, placer->core_count, slow == 1 ? "is" : "are");
-}
-
-void explain_masks(const struct placer *placer)
-{
-    explain_sharing(placer);
-    explain_kinds(placer);
+    text_drop(&list, &placer->notes->failed);
 }

@@ -179,10 +179,9 @@ static int narrow_by_policy(const struct placer *placer, struct set *cpus,
         if (words[i] == WORD_RESERVE && !policy_asks(placer->policy, WORD_RESERVE))
             warn_of_reserve(placer, &before, cpus);
         text_add_word(&word, placer->policy, words[i]);
-        placer->notes->failed |= word.failed;
         note_reason(placer->notes, "cpus-narrowed", "%s leaves %u of %u CPUs", text_string(&word),
                     set_count(cpus), set_count(&before));
-        text_clear(&word);
+        text_drop(&word, &placer->notes->failed);
     }
     return 0;
 }

@@ -79,24 +79,20 @@ static void add_need(struct text *text, const struct fabric_plan *fabric, unsign
         text_add(text, " even when shared %u ways", ways);
 }
 
-static void add_supply(struct text *text, const struct fabric_plan *fabric,
-                       const struct supply *supply)
-{
-    add_units(text, fabric, supply);
-    text_add(text, " has %u", supply->room);
-    if (supply->promised || supply->outside)
-        text_add(text, " left of %u (%u promised to other steps, %u held by other processes)",
-                 supply->contexts, supply->promised, supply->outside);
-}
-
 static void add_supplies(struct text *text, const struct fabric_plan *fabric)
 {
     unsigned long long room = 0;
 
     for (unsigned i = 0; i < fabric->supply_count; i++) {
+        const struct supply *supply = &fabric->supplies[i];
+
         text_add(text, "%s", i ? ", " : "; ");
-        add_supply(text, fabric, &fabric->supplies[i]);
-        room += fabric->supplies[i].room;
+        add_units(text, fabric, supply);
+        text_add(text, " has %u", supply->room);
+        if (supply->promised || supply->outside)
+            text_add(text, " left of %u (%u promised to other steps, %u held by other processes)",
+                     supply->contexts, supply->promised, supply->outside);
+        room += supply->room;
     }
     if (fabric->supply_count > 1)
         text_add(text, ", %llu in all", room);
