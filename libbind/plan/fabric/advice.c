@@ -10,19 +10,13 @@
 static bool would_fit(struct text *text, const struct fabric_plan *fabric,
                       const struct libbind_policy *policy, const struct libbind_step *step)
 {
-    struct fabric_plan trial = {
-        .in = {fabric->in.node, policy, step},
-        .facts = fabric->facts,
-        .provider = fabric->provider,
-        .task_count = fabric->task_count,
-    };
+    struct inputs inputs = {fabric->in.node, policy, step};
+    struct fabric_plan *trial = fabric_new(&inputs, &fabric->facts);
+    bool measured = trial && supplies_measure(trial, NULL) == 0;
+    bool fits = measured && budget_most_tasks(trial) >= trial->task_count;
 
-    demand_state(&trial);
-
-    bool measured = supplies_measure(&trial, NULL) == 0;
-    bool fits = measured && budget_most_tasks(&trial) >= trial.task_count;
     text->failed = text->failed || !measured;
-    free(trial.supplies);
+    fabric_free(trial);
     return fits;
 }
 

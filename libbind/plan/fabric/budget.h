@@ -12,8 +12,8 @@ static inline unsigned long long divide_up(unsigned long long a, unsigned b)
     return (a + b - 1) / b;
 }
 
-/* fabric.c: fills in the demand and the key. */
-void demand_state(struct fabric_plan *fabric);
+/* fabric.c: starts a plan with its demand and its key. Returns NULL if memory runs out. */
+struct fabric_plan *fabric_new(const struct inputs *inputs, const struct fabric_facts *facts);
 
 /* key.c */
 void key_choose(struct fabric_plan *fabric);

@@ -36,10 +36,17 @@ static bool job_declares(const struct libbind_policy *policy)
             policy_asks(policy, WORD_STREAMS));
 }
 
-void demand_state(struct fabric_plan *fabric)
+struct fabric_plan *fabric_new(const struct inputs *inputs, const struct fabric_facts *facts)
 {
-    const struct libbind_policy *policy = fabric->in.policy;
+    const struct libbind_policy *policy = inputs->policy;
+    struct fabric_plan *fabric = calloc(1, sizeof *fabric);
 
+    if (!fabric)
+        return NULL;
+    fabric->in = *inputs;
+    fabric->facts = *facts;
+    fabric->provider = facts->providers.likeliest;
+    fabric->task_count = facts->placement->task_count;
     fabric->declared = policy_declares(policy);
     fabric->demand = (struct demand){
         .endpoints = most_of(policy->endpoints, 1),
@@ -51,6 +58,7 @@ void demand_state(struct fabric_plan *fabric)
     if (fabric->demand.ways == 1 && !fabric->demand.obstacle)
         fabric->demand.obstacle = "the environment allows one endpoint a context";
     key_choose(fabric);
+    return fabric;
 }
 
 /* A step that did not declare, and has room, needs at most to be shown its nearest unit. */
@@ -81,20 +89,6 @@ static int budget(struct fabric_plan *fabric, struct adapter_plan *adapters,
     supplies_assign(fabric, adapters);
     fabric->no_second_context = !budget_has_second_context(fabric);
     return holdings_find(fabric, error);
-}
-
-static struct fabric_plan *fabric_new(const struct inputs *inputs, const struct fabric_facts *facts)
-{
-    struct fabric_plan *fabric = calloc(1, sizeof *fabric);
-
-    if (!fabric)
-        return NULL;
-    fabric->in = *inputs;
-    fabric->facts = *facts;
-    fabric->provider = facts->providers.likeliest;
-    fabric->task_count = facts->placement->task_count;
-    demand_state(fabric);
-    return fabric;
 }
 
 /* The variables that keep one provider from sharing mean nothing to another, which the program may
