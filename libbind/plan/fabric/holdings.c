@@ -155,21 +155,13 @@ static int make_claim(struct fabric_plan *fabric, struct libbind_error **error)
     return 0;
 }
 
-static size_t most_holdings(const struct fabric_plan *fabric)
-{
-    size_t slots = (size_t)fabric->task_count * fabric->demand.endpoints;
-    size_t holdings = fabric->facts.claims ? fabric->facts.claims->promise_count : 0;
-
-    if (fabric->ways == 1)
-        return fabric->supply_count;
-    for (unsigned i = 0; i < fabric->supply_count; i++)
-        holdings += fabric->supplies[i].shareable;
-    return holdings < slots ? holdings : slots;
-}
-
 int holdings_find(struct fabric_plan *fabric, struct libbind_error **error)
 {
-    fabric->holdings = calloc(most_holdings(fabric) + 1, sizeof *fabric->holdings);
+    /* Whole contexts make one holding for each supply. Any other holding has an endpoint. */
+    size_t most = fabric->ways == 1 ? fabric->supply_count
+                                    : (size_t)fabric->task_count * fabric->demand.endpoints;
+
+    fabric->holdings = calloc(most, sizeof *fabric->holdings);
     if (!fabric->holdings)
         return fail_memory(error);
     for (unsigned i = 0; i < fabric->supply_count; i++) {
