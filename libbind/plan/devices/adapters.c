@@ -50,6 +50,8 @@ static struct span store_picked(struct chooser *chooser)
         unsigned *grown =
             reallocarray(chooser->adapters->list, 2 * chooser->capacity, sizeof(*grown));
         if (!grown) {
+            for (unsigned i = 0; i < adapters; i++)
+                chooser->usage[i].picked = false;
             chooser->failed = true;
             return (struct span){0, 1};
         }
