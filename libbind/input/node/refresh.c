@@ -1,12 +1,13 @@
 /* What changes while a machine runs: links and free contexts. */
 #include "input/node/adapters.h"
 
-#include "base/error.h"
 #include "base/strings.h"
 #include "input/node/source.h"
 #include "input/node/sysfs.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,25 +74,14 @@ static int refresh_adapters(struct libbind_node *node, const char *root,
     return sysfs_check(&sysfs, error);
 }
 
-/* A unit's directory is the first `length` bytes of `path`, and then its number. */
-struct stem {
-    const char *path;
-    int length;
-};
-
-/* libpsm2 drops whatever follows the last underscore, if that starts with a digit. */
-static struct stem stem_of(const char *unit_path)
+/* Returns the length of a unit's directory without its number. libpsm2 drops whatever follows the
+ * last underscore, if that starts with a digit. */
+static int stem_length(const char *unit_path)
 {
     const char *underscore = strrchr(unit_path, '_');
     bool numbered = underscore && isdigit((unsigned char)underscore[1]);
 
-    return (struct stem){unit_path,
-                         numbered ? (int)(underscore + 1 - unit_path) : (int)strlen(unit_path)};
-}
-
-static unsigned unit_figure(struct sysfs *sysfs, struct stem stem, unsigned unit, const char *file)
-{
-    return sysfs_number(sysfs, "%.*s%u/%s", stem.length, stem.path, unit, file);
+    return numbered ? (int)(underscore + 1 - unit_path) : (int)strlen(unit_path);
 }
 
 static struct span cores_of_memory(const struct libbind_node *node, unsigned os)
@@ -102,37 +92,31 @@ static struct span cores_of_memory(const struct libbind_node *node, unsigned os)
     return (struct span){0, node->core_count};
 }
 
-static unsigned port_figure(struct sysfs *sysfs, struct stem stem, unsigned unit, unsigned port,
-                            const char *file)
-{
-    return sysfs_number(sysfs, "%.*s%u/ports/%u/%s", stem.length, stem.path, unit, port, file);
-}
-
 /* A CN5000 has two ports, and often a link on only one. Its driver counts contexts for each port,
  * and gives their sum for the unit. */
-static void refresh_unit(struct libbind_node *node, struct sysfs *sysfs, struct stem stem,
-                         unsigned number, unsigned contexts)
+static void refresh_unit(struct libbind_node *node, struct sysfs *sysfs, unsigned number,
+                         unsigned contexts)
 {
     struct unit *unit = &node->units[number];
     struct adapter *adapter = &node->adapters[unit->adapter];
-    unsigned free_contexts = unit_figure(sysfs, stem, number, "nfreectxts");
+    unsigned free_contexts = sysfs_number(sysfs, "%u/nfreectxts", number);
     unsigned linked = 0;
 
     for (unsigned port = 1; port <= UNIT_PORTS; port++) {
-        unsigned lid = port_figure(sysfs, stem, number, port, "lid");
+        unsigned lid = sysfs_number(sysfs, "%u/ports/%u/lid", number, port);
 
         if (lid == 0 || lid == NONE ||
-            port_figure(sysfs, stem, number, port, "phys_state") != PHYSICAL_LINK_UP)
+            sysfs_number(sysfs, "%u/ports/%u/phys_state", number, port) != PHYSICAL_LINK_UP)
             continue;
         if (linked++ == 0)
             adapter->port = port;
     }
 
     unsigned own =
-        linked == 1 ? port_figure(sysfs, stem, number, adapter->port, "num_ctxts") : NONE;
+        linked == 1 ? sysfs_number(sysfs, "%u/ports/%u/num_ctxts", number, adapter->port) : NONE;
     if (own != NONE) {
         contexts = own;
-        free_contexts = port_figure(sysfs, stem, number, adapter->port, "num_freectxts");
+        free_contexts = sysfs_number(sysfs, "%u/ports/%u/num_freectxts", number, adapter->port);
     }
     unit->contexts = contexts <= MAX_CONTEXTS ? contexts : 0;
     unit->free_contexts = least_of(free_contexts, unit->contexts);
@@ -142,22 +126,23 @@ static void refresh_unit(struct libbind_node *node, struct sysfs *sysfs, struct 
 static int refresh_units(struct libbind_node *node, const char *root, const char *unit_path,
                          struct libbind_error **error)
 {
-    struct sysfs sysfs = {.root = root};
-    struct stem stem = stem_of(unit_path);
+    char stem[PATH_MAX]; /* such as "/sys/class/infiniband/hfi1_", which a unit's number follows */
+    struct sysfs sysfs = {.root = stem};
 
+    snprintf(stem, sizeof stem, "%s%.*s", root, stem_length(unit_path), unit_path);
     for (unsigned number = 0; number < MAX_UNITS; number++) {
-        unsigned contexts = unit_figure(&sysfs, stem, number, "nctxts");
+        unsigned contexts = sysfs_number(&sysfs, "%u/nctxts", number);
 
         if (number == node->unit_count) {
             if (contexts == NONE)
                 break;
 
-            unsigned memory = unit_figure(&sysfs, stem, number, "device/numa_node");
+            unsigned memory = sysfs_number(&sysfs, "%u/device/numa_node", number);
             if (sysfs_check(&sysfs, error) < 0 ||
                 unit_add(node, cores_of_memory(node, memory), error) < 0)
                 return -1;
         }
-        refresh_unit(node, &sysfs, stem, number, contexts);
+        refresh_unit(node, &sysfs, number, contexts);
     }
     node->contexts_known = true;
     return sysfs_check(&sysfs, error);

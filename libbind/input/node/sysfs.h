@@ -2,7 +2,6 @@
 #pragma once
 
 #include <libbind.h>
-#include <stdbool.h>
 
 #define NVIDIA_GPUS "/proc/driver/nvidia/gpus"
 
@@ -13,7 +12,7 @@ enum {
 /* A file that is missing, or whose device does not answer, is a fact about the machine. A lack of
  * memory or descriptors is not: it is remembered and reported once, by sysfs_check(). */
 struct sysfs {
-    const char *root; /* put before every path: "", or HWLOC_FSROOT */
+    const char *root; /* put before every path, such as "" or HWLOC_FSROOT */
     int fault;        /* an errno value */
     char value[SYSFS_VALUE_SIZE];
 };
