@@ -1,4 +1,4 @@
-/* Describes the machine that this runs on. */
+/* Makes a node from a source: the machine that this runs on, a file or a description. */
 #include "input/node/source.h"
 
 #include "base/error.h"
@@ -6,6 +6,8 @@
 #include "input/node/convert.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum {
     LOCK_PATIENCE_MS = 3000
@@ -21,7 +23,8 @@ static const char *variable(const char *name)
 /* The variables rank as they do in hwloc. */
 struct source source_from_environment(void)
 {
-    struct source source = {.root = variable("HWLOC_FSROOT")};
+    struct source source = {.root = variable("HWLOC_FSROOT"),
+                            .flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED};
 
     if (source.root)
         return source;
@@ -44,13 +47,13 @@ static int load_source(hwloc_topology_t topology, const struct source *source,
 }
 
 /* `cache` may be NULL. */
-static struct libbind_node *discover(const struct source *source, const struct cache *cache,
-                                     struct libbind_error **error)
+static struct libbind_node *make_node(const struct source *source, const struct cache *cache,
+                                      struct libbind_error **error)
 {
     struct sysfs sysfs = {.root = source->root};
     struct conversion conversion = {.sysfs = source->root ? &sysfs : NULL, .error = error};
 
-    if (topology_new(&conversion.topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED, error) < 0)
+    if (topology_new(&conversion.topology, source->flags, error) < 0)
         return NULL;
     if (load_source(conversion.topology, source, error) == 0)
         convert(&conversion);
@@ -72,7 +75,7 @@ static struct libbind_node *recall_or_discover(const struct source *source, cons
 
     struct libbind_node *node = cache_open(&cache, directory, stamp, LOCK_PATIENCE_MS);
     if (!node)
-        node = discover(source, &cache, error);
+        node = make_node(source, &cache, error);
     cache_close(&cache);
     return node;
 }
@@ -81,7 +84,27 @@ struct libbind_node *libbind_node_discover(const char *cache, struct libbind_err
 {
     struct source source = source_from_environment();
     struct libbind_node *node =
-        cache ? recall_or_discover(&source, cache, error) : discover(&source, NULL, error);
+        cache ? recall_or_discover(&source, cache, error) : make_node(&source, NULL, error);
 
     return node_make_live(node, error);
+}
+
+/* Also true of a mistyped file name, so that the message is about the file. */
+static bool names_file(const char *topology)
+{
+    bool only_counts = !topology[strspn(topology, "0123456789 \t\r\n")];
+    bool synthetic = only_counts || (strchr(topology, ':') && !strpbrk(topology, "/."));
+
+    return !synthetic || access(topology, F_OK) == 0;
+}
+
+struct libbind_node *libbind_node_load(const char *topology, struct libbind_error **error)
+{
+    if (!topology) {
+        fail_null(error, __func__, "a topology");
+        return NULL;
+    }
+    if (names_file(topology))
+        return make_node(&(struct source){.xml = topology}, NULL, error);
+    return make_node(&(struct source){.synthetic = topology}, NULL, error);
 }

@@ -1,9 +1,8 @@
-/* Topology files. */
+/* Reads topology files. */
 #include "input/node/source.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "input/node/convert.h"
 #include "input/node/xml.h"
 
 #include <errno.h>
@@ -161,32 +160,4 @@ int load_xml(hwloc_topology_t topology, const char *path, struct libbind_error *
 
     free(text);
     return result;
-}
-
-/* Also true of a mistyped file name, so that the message is about the file. */
-static bool names_file(const char *topology)
-{
-    bool only_counts = !topology[strspn(topology, "0123456789 \t\r\n")];
-    bool synthetic = only_counts || (strchr(topology, ':') && !strpbrk(topology, "/."));
-
-    return !synthetic || access(topology, F_OK) == 0;
-}
-
-struct libbind_node *libbind_node_load(const char *topology, struct libbind_error **error)
-{
-    struct conversion conversion = {.error = error};
-
-    if (!topology) {
-        fail_null(error, __func__, "a topology");
-        return NULL;
-    }
-    if (topology_new(&conversion.topology, 0, error) < 0)
-        return NULL;
-
-    int loaded = names_file(topology) ? load_xml(conversion.topology, topology, error)
-                                      : load_synthetic(conversion.topology, topology, error);
-    if (loaded == 0)
-        convert(&conversion);
-    hwloc_topology_destroy(conversion.topology);
-    return conversion.node;
 }

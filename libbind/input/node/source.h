@@ -5,13 +5,15 @@
 
 #include <hwloc.h>
 
-/* What hwloc's variables say that this machine is. At most one of `xml` and `synthetic` is set. */
+/* At most one of `xml` and `synthetic` is set. */
 struct source {
     const char *xml;
     const char *synthetic;
-    const char *root; /* of its /sys and /proc, or NULL if it is not the real one */
+    const char *root;    /* of its /sys and /proc, or NULL if it is not the real one */
+    unsigned long flags; /* hwloc's, for loading it */
 };
 
+/* Returns what hwloc's variables say that this machine is. */
 struct source source_from_environment(void);
 
 /* Each loads a topology that topology_new() made. */
