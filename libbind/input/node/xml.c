@@ -105,14 +105,6 @@ static bool set_within(const struct set *inner, const struct set *outer)
     return true;
 }
 
-static bool set_meets(const struct set *a, const struct set *b)
-{
-    for (size_t i = 0; i < COUNT_OF(a->words); i++)
-        if (a->words[i] & b->words[i])
-            return true;
-    return false;
-}
-
 static int read_allowed(struct check *check, const char *attribute, struct set *allowed)
 {
     if (tag_value(&check->tag, attribute).start)
@@ -271,14 +263,16 @@ static int check_tag(struct check *check)
     return 0;
 }
 
-static int check_contents(const struct check *check)
+static int check_contents(struct check *check)
 {
     bool needs_memory = check->version >= 2 || set_count(&check->memories);
 
-    if (!set_meets(&check->cpus, &check->allowed_cpus))
+    set_intersect(&check->cpus, &check->allowed_cpus);
+    set_intersect(&check->memories, &check->allowed_memory);
+    if (!set_count(&check->cpus))
         return fail(check->error, LIBBIND_ERROR_INVALID, "the topology '%s' has no allowed CPU",
                     check->name);
-    if (needs_memory && !set_meets(&check->memories, &check->allowed_memory))
+    if (needs_memory && !set_count(&check->memories))
         return fail(check->error, LIBBIND_ERROR_INVALID,
                     "the topology '%s' has no allowed NUMA node", check->name);
     return 0;
