@@ -37,33 +37,21 @@ static char *cut_at(char *string, char mark)
     return trim(rest + 1);
 }
 
-/* Ends the message with the advice in `hint`, which it clears. */
-static int refuse(const struct typed *typed, const char *fault, struct text *hint,
-                  struct libbind_error **error)
-{
-    if (hint->failed)
-        fail_memory(error);
-    else
-        fail(error, LIBBIND_ERROR_INVALID, "'%s' %s%s", typed->whole, fault, text_string(hint));
-    text_clear(hint);
-    return -1;
-}
-
 static int refuse_word(const struct typed *typed, struct libbind_error **error)
 {
-    struct text hint = {0};
+    struct text message = {0};
 
     if (advice_for_word(typed->name))
         return fail(error, LIBBIND_ERROR_INVALID, "'%s' is not a policy word; %s", typed->whole,
                     advice_for_word(typed->name));
-    if (strpbrk(typed->name, BLANKS ";:")) {
-        text_add(&hint, "; write NAME=VALUE, with commas between words. The nearest is '");
-    } else {
-        text_add(&hint, "; the nearest is '");
-    }
-    text_add_nearest_word(&hint, typed->name, typed->value);
-    text_add(&hint, "', and 'help' lists them all");
-    return refuse(typed, "is not a policy word", &hint, error);
+    text_add(&message, "'%s' is not a policy word; ", typed->whole);
+    if (strpbrk(typed->name, BLANKS ";:"))
+        text_add(&message, "write NAME=VALUE, with commas between words. The nearest is '");
+    else
+        text_add(&message, "the nearest is '");
+    text_add_nearest_word(&message, typed->name, typed->value);
+    text_add(&message, "', and 'help' lists them all");
+    return fail_text(error, LIBBIND_ERROR_INVALID, &message);
 }
 
 static int refuse_value(enum word word, const struct typed *typed, const char *value,
@@ -71,21 +59,22 @@ static int refuse_value(enum word word, const struct typed *typed, const char *v
 {
     const struct word_row *row = &word_rows[word];
     const char *nearest = value && *value ? nearest_value(word, value) : NULL;
-    struct text hint = {0};
+    struct text message = {0};
 
-    text_add(&hint, "; write ");
-    text_add_usage(&hint, word);
+    text_add(&message, "'%s' %s; write ", typed->whole,
+             value && *value ? "has a wrong value" : "needs a value");
+    text_add_usage(&message, word);
     if (row->most && row->form != FORM_LIST)
-        text_add(&hint, " with N from %u to %u", least_number(word), row->most);
+        text_add(&message, " with N from %u to %u", least_number(word), row->most);
     if (value && advice_for_value(word, value))
-        text_add(&hint, ". %s", advice_for_value(word, value));
+        text_add(&message, ". %s", advice_for_value(word, value));
     else if (value && strpbrk(value, BLANKS ";="))
-        text_add(&hint, ", and commas between words");
+        text_add(&message, ", and commas between words");
     else if (nearest && row->name && strcmp(nearest, value) != 0)
-        text_add(&hint, ". The nearest is '%s'", nearest);
+        text_add(&message, ". The nearest is '%s'", nearest);
     else if (word == WORD_THREADS)
-        text_add(&hint, ", or a size for each task, as in threads=16,16,1*4");
-    return refuse(typed, value && *value ? "has a wrong value" : "needs a value", &hint, error);
+        text_add(&message, ", or a size for each task, as in threads=16,16,1*4");
+    return fail_text(error, LIBBIND_ERROR_INVALID, &message);
 }
 
 /* Returns NONE unless `value` is a number up to `most`. */
@@ -232,10 +221,11 @@ static int parse_value(struct libbind_policy *policy, enum word word, const stru
     return 0;
 }
 
-/* `scratch` has room for a copy of the word. */
-static int parse_word(struct libbind_policy *policy, const char *whole, char *scratch,
+static int parse_word(struct libbind_policy *policy, const char *whole,
                       struct libbind_error **error)
 {
+    char scratch[MAX_POLICY_BYTES + 1];
+
     /* Not tolower(), which follows the locale: in Turkish "BIND" would not be a word. */
     for (size_t i = 0; !i || whole[i - 1]; i++)
         scratch[i] = (char)(whole[i] >= 'A' && whole[i] <= 'Z' ? whole[i] - 'A' + 'a' : whole[i]);
@@ -267,7 +257,6 @@ static int parse_words(struct libbind_policy *policy, const char *text,
                        struct libbind_error **error)
 {
     char copy[MAX_POLICY_BYTES + 1];
-    char scratch[MAX_POLICY_BYTES + 1];
     size_t length = strnlen(text, sizeof copy);
 
     if (length > MAX_POLICY_BYTES)
@@ -279,7 +268,7 @@ static int parse_words(struct libbind_policy *policy, const char *text,
     for (char *word = first + (*first == '+'), *rest; word; word = rest) {
         rest = cut_word(word);
         word = trim(word);
-        if (*word && parse_word(policy, word, scratch, error) < 0)
+        if (*word && parse_word(policy, word, error) < 0)
             return -1;
     }
     return 0;
