@@ -100,25 +100,6 @@ static enum state state_of(int directory, const char *id)
     return state;
 }
 
-/* With a descriptor of its own, since a forked process shares the position in an inherited one. */
-static DIR *start_listing(int directory)
-{
-    int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-
-    if (fd >= 0 && !listing)
-        close(fd);
-    return listing;
-}
-
-/* Returns NULL with errno 0 at the end. */
-static const char *next_name(DIR *listing)
-{
-    errno = 0;
-    const struct dirent *entry = readdir(listing);
-    return entry ? entry->d_name : NULL;
-}
-
 /* What follows a dot marks one task's draft, which is kept while its launch lasts. */
 static bool has_ended(int directory, const char *id)
 {
@@ -132,11 +113,12 @@ static bool has_ended(int directory, const char *id)
 /* Release 0.1 removes only a contexts file, so the others can be left without one. */
 void entries_sweep(int directory)
 {
-    DIR *listing = start_listing(directory);
+    struct dirent **files = NULL;
+    int count = scandirat(directory, ".", &files, NULL, NULL);
 
-    if (!listing)
-        return;
-    for (const char *name; (name = next_name(listing));) {
+    for (int file = 0; file < count; file++) {
+        const char *name = files[file]->d_name;
+
         for (size_t i = 0; i < COUNT_OF(kinds); i++) {
             const char *id = after_start(name, kinds[i]);
 
@@ -146,8 +128,9 @@ void entries_sweep(int directory)
             if (has_ended(directory, id))
                 entry_remove(directory, id);
         }
+        free(files[file]);
     }
-    closedir(listing);
+    free(files);
 }
 
 /* Leaves `claim` empty where the step has none. */
@@ -201,9 +184,13 @@ void entries_read(int directory, const char *path, const char *own_id,
                   const struct libbind_step *step, struct libbind_claims *claims,
                   struct libbind_error **fault)
 {
-    DIR *listing = start_listing(directory);
+    struct dirent **files = NULL;
+    int count = scandirat(directory, ".", &files, NULL, NULL);
 
-    for (const char *name; listing && (name = next_name(listing));) {
+    if (count < 0)
+        fail_system(first_fault(fault), "cannot list the claims in %s", path);
+    for (int file = 0; file < count; file++) {
+        const char *name = files[file]->d_name;
         const char *id = after_start(name, CONTEXTS_FILE);
         struct libbind_error *cause = NULL;
 
@@ -211,9 +198,7 @@ void entries_read(int directory, const char *path, const char *own_id,
             fail(first_fault(fault), libbind_error_code(cause),
                  "the claim in %s/%s is not counted: %s", path, name, libbind_error_message(cause));
         libbind_error_free(cause);
+        free(files[file]);
     }
-    if (!listing || errno)
-        fail_system(first_fault(fault), "cannot list the claims in %s", path);
-    if (listing)
-        closedir(listing);
+    free(files);
 }
