@@ -62,10 +62,8 @@ static int review(const struct libbind_plan *plan, struct notes *notes,
     return 0;
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    (void)task;
     if (plan->policy.fabric == FABRIC_TCP && !libfabric_chosen_by(plan->step))
         variables_offer(variables, "FI_PROVIDER", "tcp");
 }

@@ -3,10 +3,8 @@
 #include "plan/fabric/fabric.h"
 #include "runtimes/runtimes.h"
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    (void)task;
     if (fabric_forbids_second_context(plan->fabric))
         variables_offer(variables, "MPIR_CVAR_CH4_OFI_ENABLE_SHARED_CONTEXTS", "0");
 }

@@ -122,10 +122,8 @@ static void preload_by_path(const char *path, struct variables *variables)
         variables_replace(variables, "LD_PRELOAD", "%s%s%s", list, *list ? ":" : "", path);
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    (void)task;
     if (plan->policy.streams) {
         preload_by_path(mux_path(plan->step), variables);
     } else if (mux_has_alias(plan)) {

@@ -85,11 +85,10 @@ static void name_spare_cpus(const struct placement *placement, const struct task
     offer_text(variables, "LIBBIND_SPARE_CPUS", &list);
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    const struct task *placed = &plan->placement.tasks[task];
-    unsigned threads = openmp_our_threads(plan, task);
+    const struct task *placed = &plan->placement.tasks[variables->task];
+    unsigned threads = openmp_our_threads(plan, variables->task);
 
     if (threads)
         variables_offer(variables, THREADS, "%u", threads);

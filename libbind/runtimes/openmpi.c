@@ -171,10 +171,8 @@ static void avoid_single_copy_by_xpmem(const struct libbind_plan *plan, struct v
         variables_offer(variables, SINGLE_COPY, "cma");
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    (void)task;
     for (size_t i = 0; i < COUNT_OF(exclusions); i++)
         if (is_asked(&plan->policy, &exclusions[i]))
             exclude(plan, exclusions[i].variable, exclusions[i].components, "", variables);

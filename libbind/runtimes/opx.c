@@ -42,18 +42,17 @@ static void read_demand(const struct inputs *inputs, struct demand *demand)
     demand->key = user_setting(step, KEY);
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
     struct text key = {0};
 
     if (!fabric_ways(fabric, FABRIC_OPX))
         return;
-    if (fabric_unit(fabric, task) != NONE)
-        variables_offer(variables, UNIT, "%u", fabric_unit(fabric, task));
+    if (fabric_unit(fabric, variables->task) != NONE)
+        variables_offer(variables, UNIT, "%u", fabric_unit(fabric, variables->task));
 
-    unsigned ways = fabric->supplies[fabric->tasks[task].supply].ways;
+    unsigned ways = fabric->supplies[fabric->tasks[variables->task].supply].ways;
     if (ways > 1) {
         variables_offer(variables, SHARING, "1");
         variables_offer(variables, WAYS, "%u", ways);

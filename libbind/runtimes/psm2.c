@@ -190,11 +190,10 @@ static void key_variables(const struct libbind_plan *plan, struct variables *var
     text_drop(&uuid, &variables->failed);
 }
 
-static void sharing_variables(const struct libbind_plan *plan, unsigned task,
-                              struct variables *variables)
+static void sharing_variables(const struct libbind_plan *plan, struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
-    const struct fabric_task *own = &fabric->tasks[task];
+    const struct fabric_task *own = &fabric->tasks[variables->task];
     const struct supply *supply = &fabric->supplies[own->supply];
 
     if (fabric->ways > 1) {
@@ -215,15 +214,14 @@ static void sharing_variables(const struct libbind_plan *plan, unsigned task,
     }
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
 
     if (!fabric_tells(fabric, FABRIC_PSM2))
         return;
-    if (fabric->tasks && fabric_unit(fabric, task) != NONE)
-        variables_offer(variables, UNIT, "%u", fabric_unit(fabric, task));
+    if (fabric->tasks && fabric_unit(fabric, variables->task) != NONE)
+        variables_offer(variables, UNIT, "%u", fabric_unit(fabric, variables->task));
     if (count_endpoints(&plan->policy) > 1)
         variables_offer(variables, "PSM2_MULTI_EP", "1");
     /* Open MPI would leave out hfi where all its ranks are on one node. The other endpoints would
@@ -233,7 +231,7 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
     if (!fabric->tasks)
         return;
     variables_offer(variables, "HFI_NO_CPUAFFINITY", "1");
-    sharing_variables(plan, task, variables);
+    sharing_variables(plan, variables);
     if (fabric->has_key && (fabric->declared || fabric->ways > 1))
         key_variables(plan, variables);
 }

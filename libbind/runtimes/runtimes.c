@@ -56,13 +56,13 @@ int runtimes_check(struct libbind_plan *plan, struct libbind_error **error)
 char **runtimes_variables(const struct libbind_plan *plan, unsigned task, bool whole,
                           struct variables *from_files, struct libbind_error **error)
 {
-    struct variables variables = {.step = plan->step, .from_files = from_files};
+    struct variables variables = {.step = plan->step, .task = task, .from_files = from_files};
 
     if (plan->step->preload)
         variables_prepend(&variables, "LD_PRELOAD", plan->step->preload);
     for (size_t i = 0; i < count_runtimes(plan); i++) {
         if (runtimes[i]->variables)
-            runtimes[i]->variables(plan, task, &variables);
+            runtimes[i]->variables(plan, &variables);
     }
     return variables_finish(&variables, whole, error);
 }

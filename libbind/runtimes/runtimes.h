@@ -15,7 +15,7 @@ struct runtime {
     /* Likewise, but for a step that is about to start on this machine, whose files it may read. */
     int (*check)(const struct libbind_plan *plan, struct notes *notes,
                  struct libbind_error **error);
-    void (*variables)(const struct libbind_plan *plan, unsigned task, struct variables *variables);
+    void (*variables)(const struct libbind_plan *plan, struct variables *variables);
 };
 
 extern const struct runtime openmp_runtime, gpu_runtime, adapter_runtime, libfabric_runtime,

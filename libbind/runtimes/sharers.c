@@ -30,10 +30,8 @@ static int check(const struct libbind_plan *plan, struct notes *notes, struct li
     return 0;
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    (void)task;
     if (shares(plan))
         alias_preload(variables, mux_has_alias(plan) ? GUARD_AND_MUX_DIRECTORY : GUARD_DIRECTORY);
 }

@@ -4,10 +4,8 @@
 #include "plan/fabric/fabric.h"
 #include "runtimes/runtimes.h"
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    (void)task;
     if (fabric_forbids_second_context(plan->fabric) &&
         plan->fabric->facts.providers.all >> FABRIC_PSM2 & 1)
         variables_offer(variables, "SHMEM_OFI_DISABLE_SINGLE_EP", "1");

@@ -3,9 +3,10 @@
 
 #include "input/environment.h"
 
-/* Starts as {.step = STEP}. */
+/* Starts as {.step = STEP, .task = TASK}. */
 struct variables {
     const struct libbind_step *step;
+    unsigned task;
     struct variables *from_files; /* values that a runtime's files gave, kept for the next task */
     struct change *changes;
     size_t count;

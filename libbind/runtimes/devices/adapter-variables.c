@@ -69,8 +69,7 @@ static bool write_value(const struct libbind_plan *plan, struct span adapters,
     return library->form == FORM_PORTS || library->form == FORM_DEVICES ? named > 0 : named == 1;
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
     if (plan->policy.nic != NIC_PIN || adapters_active(plan->node) < 2)
         return;
@@ -80,7 +79,7 @@ static void write_variables(const struct libbind_plan *plan, unsigned task,
 
         if (library->rival && user_variable(plan->step, library->rival))
             continue;
-        if (write_value(plan, plan->adapters.of_task[task], library, &value))
+        if (write_value(plan, plan->adapters.of_task[variables->task], library, &value))
             variables_offer(variables, library->variable, "%s%s", library->opening,
                             text_string(&value));
         text_drop(&value, &variables->failed);

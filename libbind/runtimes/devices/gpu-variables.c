@@ -110,7 +110,7 @@ static void show_all(const struct libbind_plan *plan, struct variables *variable
 }
 
 /* Lets a binding that is kept mean what it says. */
-static void unstack(const struct libbind_plan *plan, unsigned task, struct variables *variables)
+static void unstack(const struct libbind_plan *plan, struct variables *variables)
 {
     const struct vendor *amd = &vendors[VENDOR_AMD];
     const char *list = step_variable(plan->step, amd->list);
@@ -121,18 +121,17 @@ static void unstack(const struct libbind_plan *plan, unsigned task, struct varia
         return;
     remove_filters(plan, amd, variables);
     if (step_variable(plan->step, HIP_LIST) && !gpu_list_is_users(&plan->gpus, HIP_LIST))
-        list_for_hip(bound ? bound[task].count : gpu_list_length(list), variables);
+        list_for_hip(bound ? bound[variables->task].count : gpu_list_length(list), variables);
 }
 
-static void write_variables(const struct libbind_plan *plan, unsigned task,
-                            struct variables *variables)
+static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    struct span own = plan->placement.tasks[task].gpus;
+    struct span own = plan->placement.tasks[variables->task].gpus;
 
     if (plan->policy.gpu == GPU_KEEP || !plan->gpus.table)
         return;
     if (plan->gpus.mode == GPU_KEEP)
-        unstack(plan, task, variables);
+        unstack(plan, variables);
     else if (plan->gpus.count && plan->gpus.mode == GPU_ALL)
         show_all(plan, variables);
     else if (plan->gpus.count)
