@@ -64,5 +64,8 @@ char **runtimes_variables(const struct libbind_plan *plan, unsigned task, bool w
         if (runtimes[i]->variables)
             runtimes[i]->variables(plan, &variables);
     }
-    return variables_finish(&variables, whole, error);
+
+    char **packed = variables_pack(&variables, whole, error);
+    variables_clear(&variables);
+    return packed;
 }

@@ -28,7 +28,7 @@ struct providers runtimes_providers(const struct inputs *inputs);
 int runtimes_review(struct libbind_plan *plan, struct libbind_error **error);
 int runtimes_check(struct libbind_plan *plan, struct libbind_error **error);
 
-/* Returns what every runtime tells a task, as variables_finish() does. Calls for one plan may share
+/* Returns what every runtime tells a task, as variables_pack() does. Calls for one plan may share
  * `from_files`, which the caller starts and clears. */
 char **runtimes_variables(const struct libbind_plan *plan, unsigned task, bool whole,
                           struct variables *from_files, struct libbind_error **error);

@@ -11,11 +11,6 @@ struct change {
     enum recording recording;
 };
 
-static int name_length(const char *entry)
-{
-    return (int)strcspn(entry, "=");
-}
-
 static const char *value_of(const char *entry)
 {
     const char *equals = strchr(entry, '=');
@@ -51,7 +46,7 @@ static struct change *change_for(struct variables *variables, const char *name)
 static void put(struct variables *variables, const char *prefix, const char *name,
                 const char *value, enum recording recording)
 {
-    size_t length = (size_t)name_length(name);
+    size_t length = strcspn(name, "=");
     char *entry = malloc(strlen(prefix) + length + (value ? strlen(value) : 0) + sizeof "=");
 
     if (entry) {
@@ -147,7 +142,7 @@ static void settle_record(struct variables *variables)
         const struct change *change = &variables->changes[i];
 
         if (change->recording != UNRECORDED)
-            text_add_item(&record, "%.*s=%x%s", name_length(change->entry), change->entry,
+            text_add_item(&record, "%.*s=%x%s", (int)strcspn(change->entry, "="), change->entry,
                           hash_of_value(value_of(change->entry)),
                           change->recording == LASTING ? "!" : "");
     }
@@ -155,9 +150,10 @@ static void settle_record(struct variables *variables)
     text_drop(&record, &variables->failed);
 }
 
-/* Packs the changes alone or, if `whole`, the environment with the changes made. */
-static char **pack(const struct variables *variables, bool whole, struct libbind_error **error)
+char **variables_pack(struct variables *variables, bool whole, struct libbind_error **error)
 {
+    settle_record(variables);
+
     char **environment = variables->step->environment;
     size_t inherited = whole ? strings_count(environment) : 0;
     char **entries =
@@ -188,12 +184,4 @@ void variables_clear(struct variables *variables)
     for (size_t i = 0; i < variables->count; i++)
         free(variables->changes[i].entry);
     free(variables->changes);
-}
-
-char **variables_finish(struct variables *variables, bool whole, struct libbind_error **error)
-{
-    settle_record(variables);
-    char **packed = pack(variables, whole, error);
-    variables_clear(variables);
-    return packed;
 }

@@ -13,9 +13,9 @@ struct variables {
     bool failed;
 };
 
-/* Undoes what an outer launch set and this one has not. Then frees the changes and returns them or,
- * if `whole`, the environment with them made, as libbind_plan_variables() does. */
-char **variables_finish(struct variables *variables, bool whole, struct libbind_error **error);
+/* Undoes what an outer launch set and this one has not. Then returns the changes or, if `whole`,
+ * the environment with them made, as libbind_plan_variables() does. */
+char **variables_pack(struct variables *variables, bool whole, struct libbind_error **error);
 
 /* Frees the changes. */
 void variables_clear(struct variables *variables);

@@ -151,17 +151,16 @@ static unsigned card_of(const struct step_gpus *gpus, const struct device *devic
     return card;
 }
 
-static struct gpu *replace_gpus(struct step_gpus *gpus, struct gpu *list, unsigned count)
+static void replace_gpus(struct step_gpus *gpus, struct gpu *list, unsigned count)
 {
     struct libbind_node *copy = &gpus->table->copy;
-    struct gpu *former = copy->gpus;
 
+    free(copy->gpus);
     if (gpus->node != copy)
         *copy = *gpus->node;
     copy->gpus = list;
     copy->gpu_count = count;
     gpus->node = copy;
-    return former;
 }
 
 /* Returns a GPU that stands for any card: the only one, or else one beside all their cores. */
@@ -321,7 +320,7 @@ int gpu_table_split_tiles(struct step_gpus *gpus, struct libbind_error **error)
         *span = (struct span){first[span->first], node->gpus[span->first].tiles};
     gpus->given = given;
     table->tiled = true;
-    free(replace_gpus(gpus, list, count));
+    replace_gpus(gpus, list, count);
     return 0;
 }
 
