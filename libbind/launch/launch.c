@@ -106,20 +106,14 @@ unsigned libbind_launch_needs(const struct libbind_launch *launch, const struct 
 static int add_site_settings(const struct site *site, struct libbind_node *node,
                              struct libbind_step *step, struct libbind_error **error)
 {
-    const struct {
-        enum libbind_step_text field;
-        const char *value;
-    } texts[] = {
-        {LIBBIND_STEP_LAUNCHERS, site->launchers},
-        {LIBBIND_STEP_RESERVE, site->reserve},
-        {LIBBIND_STEP_MUX, site->mux},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (texts[i].value &&
-            libbind_step_set_text(step, texts[i].field, texts[i].value, error) < 0)
-            return -1;
-    }
+    if (site->launchers &&
+        libbind_step_set_text(step, LIBBIND_STEP_LAUNCHERS, site->launchers, error) < 0)
+        return -1;
+    if (site->reserve &&
+        libbind_step_set_text(step, LIBBIND_STEP_RESERVE, site->reserve, error) < 0)
+        return -1;
+    if (site->mux && libbind_step_set_text(step, LIBBIND_STEP_MUX, site->mux, error) < 0)
+        return -1;
     return site->adapters ? libbind_node_set_adapters(node, site->adapters, error) : 0;
 }
 

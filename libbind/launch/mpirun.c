@@ -43,11 +43,6 @@ static const char *const keys[LAUNCH_TEXTS] = {
     [LIBBIND_LAUNCH_INHERITED] = "inherited=",
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The launchers cut an agent at spaces, colons, semicolons and equals signs, and may pass it to a
  * shell. */
 static void add_escaped(struct text *text, const char *value)
@@ -96,8 +91,8 @@ static char *write_agent(const struct libbind_launch *launch, struct libbind_err
              site_policy(site, launch->texts[LIBBIND_LAUNCH_PARTITION],
                          launch->texts[LIBBIND_LAUNCH_WHOLE_NODE]));
     for (char **argument = site->arguments; !site->mistake && argument && *argument; argument++) {
-        if (!starts_with(*argument, "default") && !starts_with(*argument, "whole-node=") &&
-            !starts_with(*argument, "record="))
+        if (!after_start(*argument, "default") && !after_start(*argument, "whole-node=") &&
+            !after_start(*argument, "record="))
             add_item(&text, "+", "", *argument);
     }
     for (size_t i = 0; i < LAUNCH_TEXTS; i++) {
@@ -115,7 +110,7 @@ static void read_agent(char *settings, char **site, const char **texts)
         size_t i = 0;
 
         unescape(item);
-        while (i < LAUNCH_TEXTS && !(keys[i] && starts_with(item, keys[i])))
+        while (i < LAUNCH_TEXTS && !after_start(item, keys[i]))
             i++;
         if (i < LAUNCH_TEXTS)
             texts[i] = item + strlen(keys[i]);
