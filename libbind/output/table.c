@@ -26,10 +26,6 @@ enum {
 static const char *const headings[COLUMNS] = {"TASKS",  "CPUS", "EACH", "THREADS",
                                               "MEMORY", "GPUS", "NICS"};
 
-struct row {
-    struct text cells[COLUMNS];
-};
-
 struct range {
     unsigned least;
     unsigned most;
@@ -139,7 +135,7 @@ static void add_adapters(struct text *cell, const struct libbind_plan *plan, uns
 }
 
 /* Fills a row with the run of tasks that opens at `first`, and returns the task after it. */
-static unsigned fill_row(struct row *row, const struct libbind_plan *plan, unsigned first)
+static unsigned fill_row(struct text row[COLUMNS], const struct libbind_plan *plan, unsigned first)
 {
     const struct task *task = &plan->placement.tasks[first];
     unsigned end = first;
@@ -156,18 +152,18 @@ static unsigned fill_row(struct row *row, const struct libbind_plan *plan, unsig
         end += count;
     } while (end < plan->placement.task_count &&
              follows(plan, &plan->placement.tasks[end - 1], &plan->placement.tasks[end]));
-    add_range(&row->cells[TASKS], (struct range){first, end - 1});
-    text_add_set(&row->cells[CPUS], &cpus);
-    add_each(&row->cells[EACH], plan, task, cpu_counts, sharers);
+    add_range(&row[TASKS], (struct range){first, end - 1});
+    text_add_set(&row[CPUS], &cpus);
+    add_each(&row[EACH], plan, task, cpu_counts, sharers);
     if (openmp_user_threads(plan->step))
-        text_add(&row->cells[THREADS], "%u (yours)", openmp_user_threads(plan->step));
+        text_add(&row[THREADS], "%u (yours)", openmp_user_threads(plan->step));
     else if (task->threads)
-        text_add(&row->cells[THREADS], "%u", task->threads);
-    add_field(&row->cells[MEMORY], plan, first, LIBBIND_TASK_MEMORY_POLICY);
+        text_add(&row[THREADS], "%u", task->threads);
+    add_field(&row[MEMORY], plan, first, LIBBIND_TASK_MEMORY_POLICY);
     if (memory_policy(plan->memory) != MEM_OFF)
-        add_field(&row->cells[MEMORY], plan, first, LIBBIND_TASK_MEMORY_NODES);
-    add_field(&row->cells[GPUS], plan, first, LIBBIND_TASK_GPUS);
-    add_adapters(&row->cells[ADAPTERS], plan, first, end);
+        add_field(&row[MEMORY], plan, first, LIBBIND_TASK_MEMORY_NODES);
+    add_field(&row[GPUS], plan, first, LIBBIND_TASK_GPUS);
+    add_adapters(&row[ADAPTERS], plan, first, end);
     return end;
 }
 
@@ -194,15 +190,15 @@ static bool visit_rows(const struct libbind_plan *plan, struct text *text, size_
     bool failed = false;
 
     for (unsigned first = 0; first < plan->placement.task_count;) {
-        struct row row = {0};
+        struct text row[COLUMNS] = {0};
         const char *cells[COLUMNS];
 
-        first = fill_row(&row, plan, first);
+        first = fill_row(row, plan, first);
         for (enum column column = 0; column < COLUMNS; column++) {
-            size_t length = row.cells[column].length;
+            size_t length = row[column].length;
 
-            cells[column] = text_string(&row.cells[column]);
-            failed |= row.cells[column].failed;
+            cells[column] = text_string(&row[column]);
+            failed |= row[column].failed;
             if (length && !widths[column])
                 widths[column] = strlen(headings[column]);
             if (length > widths[column] && length <= WIDEST)
@@ -211,7 +207,7 @@ static bool visit_rows(const struct libbind_plan *plan, struct text *text, size_
         if (text)
             add_line(text, cells, widths);
         for (enum column column = 0; column < COLUMNS; column++)
-            text_clear(&row.cells[column]);
+            text_clear(&row[column]);
     }
     return !failed;
 }
