@@ -3,7 +3,6 @@
 #include "plan/fabric/fabric.h"
 #include "runtimes/runtimes.h"
 
-#include <string.h>
 #include <strings.h>
 
 #define SHARING "FI_OPX_CONTEXT_SHARING"
@@ -24,15 +23,11 @@ static bool is_off(const char *value)
 static void read_demand(const struct inputs *inputs, struct demand *demand)
 {
     const struct libbind_step *step = inputs->step;
-    long unit = user_number(step, UNIT, -1);
     long ways = user_number(step, WAYS, 0);
 
     /* The multiplexer serves only the psm2 provider. */
     demand->endpoints += inputs->policy->streams;
-    if (unit >= 0)
-        demand->unit = unit < MAX_CPUS ? (unsigned)unit : MAX_CPUS;
-    else if (user_variable(step, UNIT))
-        demand->any_unit = true;
+    runtimes_read_unit(step, UNIT, demand);
     if (ways >= 2 && ways <= MAX_WAYS)
         demand->ways = (unsigned)ways;
     else if (user_variable(step, WAYS))

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define LIBFABRIC_KEY "FI_PSM2_UUID"
 #define OPEN_MPI_KEY "OMPI_MCA_orte_precondition_transports"
@@ -65,18 +64,6 @@ static void read_rails(const struct libbind_step *step, struct demand *demand)
     }
 }
 
-static void read_units(const struct libbind_step *step, struct demand *demand)
-{
-    long unit = user_number(step, UNIT, -1);
-
-    if (user_number(step, "PSM2_MULTIRAIL", 0) != 0)
-        read_rails(step, demand);
-    else if (unit >= 0)
-        demand->unit = unit < MAX_CPUS ? (unsigned)unit : MAX_CPUS;
-    else if (user_variable(step, UNIT))
-        demand->any_unit = true;
-}
-
 static const char *find_obstacle(const struct inputs *inputs, const struct demand *demand)
 {
     const struct libbind_step *step = inputs->step;
@@ -131,7 +118,10 @@ static void read_demand(const struct inputs *inputs, struct demand *demand)
         demand->endpoints = count_endpoints(inputs->policy);
     if (!uses_units(step))
         demand->endpoints = 0;
-    read_units(step, demand);
+    if (user_number(step, "PSM2_MULTIRAIL", 0) != 0)
+        read_rails(step, demand);
+    else
+        runtimes_read_unit(step, UNIT, demand);
     demand->ways = user_count(step, "PSM2_RANKS_PER_CONTEXT", MAX_WAYS);
     demand->most_contexts = user_count(step, CAP, MAX_CPUS);
     demand->ranks_given = !step->launcher_ranks && (user_variable(step, "MPI_LOCALRANKID") ||

@@ -35,6 +35,16 @@ struct providers runtimes_providers(const struct inputs *inputs)
     return providers;
 }
 
+void runtimes_read_unit(const struct libbind_step *step, const char *name, struct demand *demand)
+{
+    long unit = user_number(step, name, -1);
+
+    if (unit >= 0)
+        demand->unit = unit < MAX_CPUS ? (unsigned)unit : MAX_CPUS;
+    else if (user_variable(step, name))
+        demand->any_unit = true;
+}
+
 int runtimes_review(struct libbind_plan *plan, struct libbind_error **error)
 {
     for (size_t i = 0; i < count_runtimes(plan); i++) {

@@ -24,6 +24,9 @@ extern const struct runtime openmp_runtime, gpu_runtime, adapter_runtime, libfab
 
 struct providers runtimes_providers(const struct inputs *inputs);
 
+/* For providers: reads the variable with which the user may have chosen a unit. */
+void runtimes_read_unit(const struct libbind_step *step, const char *name, struct demand *demand);
+
 /* Each calls that function of every runtime. */
 int runtimes_review(struct libbind_plan *plan, struct libbind_error **error);
 int runtimes_check(struct libbind_plan *plan, struct libbind_error **error);
