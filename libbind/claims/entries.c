@@ -1,7 +1,10 @@
 /* An entry counts while its step holds a write lock on its contexts file, which the kernel drops
  * however the step ends. The lock is taken before anyone else can open the file, and only a writer
  * can take another, so readers can neither delay a claim nor keep one alive. A joined launch has
- * holders in place of a lock. */
+ * holders in place of a lock.
+ *
+ * scandirat() lists through a descriptor of its own, which matters because a forked process shares
+ * the position in an inherited one. */
 #include "claims/entries.h"
 
 #include "base/error.h"
