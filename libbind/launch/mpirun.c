@@ -110,7 +110,7 @@ static void read_agent(char *settings, char **site, const char **texts)
         size_t i = 0;
 
         unescape(item);
-        while (i < LAUNCH_TEXTS && !after_start(item, keys[i]))
+        while (i < LAUNCH_TEXTS && !(keys[i] && after_start(item, keys[i])))
             i++;
         if (i < LAUNCH_TEXTS)
             texts[i] = item + strlen(keys[i]);
