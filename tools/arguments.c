@@ -63,37 +63,37 @@ void suggestion_consider(struct suggestion *suggestion, const char *name)
     }
 }
 
-static const struct command_option *option_at(const struct syntax *syntax, unsigned index)
+static const struct command_option *option_at(const struct subcommand *subcommand, unsigned index)
 {
-    return index < syntax->count ? &syntax->options[index] : &help_option;
+    return index < subcommand->count ? &subcommand->options[index] : &help_option;
 }
 
 /* Returns the index of the option that getopt calls `key`, or -1. */
-static int find_option(const struct syntax *syntax, int key)
+static int find_option(const struct subcommand *subcommand, int key)
 {
-    for (unsigned i = 0; key && i <= syntax->count; i++)
-        if (key == option_at(syntax, i)->letter || key == FIRST_KEY + (int)i)
+    for (unsigned i = 0; key && i <= subcommand->count; i++)
+        if (key == option_at(subcommand, i)->letter || key == FIRST_KEY + (int)i)
             return (int)i;
     return -1;
 }
 
-static void print_help(const struct syntax *syntax)
+static void print_help(const struct subcommand *subcommand)
 {
-    printf("Usage: bind-policy %s\n\n%s\n\n", syntax->synopsis, syntax->summary);
-    for (unsigned i = 0; i <= syntax->count; i++) {
-        const struct command_option *option = option_at(syntax, i);
+    printf("Usage: bind-policy %s\n\n%s\n\n", subcommand->synopsis, subcommand->summary);
+    for (unsigned i = 0; i <= subcommand->count; i++) {
+        const struct command_option *option = option_at(subcommand, i);
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         width += printf("--%s %s", option->name, option->value ? option->value : "");
         printf("%*s%s\n", MAX(HELP_COLUMN - width, 1), "", option->help);
     }
-    if (syntax->takes_policy)
+    if (subcommand->takes_policy)
         puts("\n'bind-policy plan help' lists the words of a policy.");
 }
 
-static int refuse_command(const struct syntax *syntax)
+static int refuse_command(const struct subcommand *subcommand)
 {
     return report(STATUS_INVALID, "the command must follow '--'; usage: bind-policy %s",
-                  syntax->synopsis);
+                  subcommand->synopsis);
 }
 
 static bool has_separator(char **argv)
@@ -111,35 +111,36 @@ static const char *srun_policy(const char *word)
 }
 
 /* `word` is the argument that getopt stopped at. */
-static int refuse_option(const struct syntax *syntax, const char *word)
+static int refuse_option(const struct subcommand *subcommand, const char *word)
 {
-    int known = find_option(syntax, optopt);
+    int known = find_option(subcommand, optopt);
     if (known >= 0) {
-        const struct command_option *option = option_at(syntax, (unsigned)known);
+        const struct command_option *option = option_at(subcommand, (unsigned)known);
         if (option->value)
             return report(STATUS_INVALID, "'%s' needs a value: --%s %s", word, option->name,
                           option->value);
         return report(STATUS_INVALID, "'%s': --%s takes no value", word, option->name);
     }
     struct suggestion nearest = {.word = word + strspn(word, "-")};
-    for (unsigned i = 0; i <= syntax->count; i++)
-        suggestion_consider(&nearest, option_at(syntax, i)->name);
+    for (unsigned i = 0; i <= subcommand->count; i++)
+        suggestion_consider(&nearest, option_at(subcommand, i)->name);
     if (nearest.name)
         return report(STATUS_INVALID, "unknown option '%s'; did you mean --%s?", word,
                       nearest.name);
     return report(STATUS_INVALID, "unknown option '%s'; usage: bind-policy %s", word,
-                  syntax->synopsis);
+                  subcommand->synopsis);
 }
 
-static int add_operand(const struct syntax *syntax, struct arguments *arguments, const char *word)
+static int add_operand(const struct subcommand *subcommand, struct arguments *arguments,
+                       const char *word)
 {
-    if (syntax->takes_operands) {
+    if (subcommand->takes_operands) {
         *APPEND(arguments->operands, arguments->operand_count) = word;
         return STATUS_OK;
     }
-    if (!syntax->takes_policy)
+    if (!subcommand->takes_policy)
         return report(STATUS_INVALID, "unexpected '%s'; usage: bind-policy %s", word,
-                      syntax->synopsis);
+                      subcommand->synopsis);
     unsigned tasks;
     if (!arguments->words && parse_number(word, &tasks))
         return report(STATUS_INVALID, "'%s' is not a policy; for that many tasks, give -n %u", word,
@@ -153,13 +154,14 @@ static int add_operand(const struct syntax *syntax, struct arguments *arguments,
     return STATUS_OK;
 }
 
-static int parse(const struct syntax *syntax, int argc, char **argv, struct arguments *arguments)
+static int parse(const struct subcommand *subcommand, int argc, char **argv,
+                 struct arguments *arguments)
 {
     struct option names[MAX_OPTIONS + 1] = {0};
     char letters[2 * MAX_OPTIONS + 2] = "-";
     char *end = letters + 1;
-    for (unsigned i = 0; i <= syntax->count; i++) {
-        const struct command_option *option = option_at(syntax, i);
+    for (unsigned i = 0; i <= subcommand->count; i++) {
+        const struct command_option *option = option_at(subcommand, i);
         names[i] = (struct option){option->name, option->value != NULL, NULL, FIRST_KEY + (int)i};
         if (option->letter)
             *end++ = option->letter;
@@ -172,32 +174,31 @@ static int parse(const struct syntax *syntax, int argc, char **argv, struct argu
     while (status == STATUS_OK) {
         const char *word = argv[optind];
         int key = getopt_long(argc, argv, letters, names, NULL);
-        if (key == -1 && word && syntax->takes_command) {
+        if (key == -1 && word && subcommand->takes_command) {
             arguments->command = argv + optind;
             return STATUS_OK;
         }
         if (key == -1)
             break;
-        int index = find_option(syntax, key);
+        int index = find_option(subcommand, key);
         const char *value = optarg ? optarg : "";
         if (index >= 0)
             arguments->values[index] = value;
         else if (key == OPERAND)
-            status = add_operand(syntax, arguments, value);
-        else if (syntax->takes_policy && srun_policy(word))
-            status = add_operand(syntax, arguments, srun_policy(word));
-        else if (syntax->takes_command && arguments->words && !has_separator(argv))
-            status = refuse_command(syntax); /* the option is the command's own */
+            status = add_operand(subcommand, arguments, value);
+        else if (subcommand->takes_policy && srun_policy(word))
+            status = add_operand(subcommand, arguments, srun_policy(word));
+        else if (subcommand->takes_command && arguments->words && !has_separator(argv))
+            status = refuse_command(subcommand); /* the option is the command's own */
         else
-            status = refuse_option(syntax, word);
+            status = refuse_option(subcommand, word);
     }
     while (status == STATUS_OK && optind < argc)
-        status = add_operand(syntax, arguments, argv[optind++]);
+        status = add_operand(subcommand, arguments, argv[optind++]);
     return status;
 }
 
-static int run_with_policy(const struct syntax *syntax, struct arguments *arguments,
-                           int (*run)(const struct arguments *arguments))
+static int run_with_policy(const struct subcommand *subcommand, struct arguments *arguments)
 {
     struct libbind_error *error = NULL;
     arguments->policy = libbind_policy_parse(NULL, arguments->words, &error);
@@ -205,22 +206,22 @@ static int run_with_policy(const struct syntax *syntax, struct arguments *argume
         return print_text(stdout, libbind_policy_help(&error), &error);
 
     /* This comes first, since a command without its "--" is also a wrong policy. */
-    if (syntax->takes_command && !(arguments->command && arguments->command[0])) {
+    if (subcommand->takes_command && !(arguments->command && arguments->command[0])) {
         libbind_error_free(error);
-        return refuse_command(syntax);
+        return refuse_command(subcommand);
     }
-    return arguments->policy ? run(arguments) : report_error(error);
+    return arguments->policy ? subcommand->run(arguments) : report_error(error);
 }
 
-int run_command(const struct syntax *syntax, int argc, char **argv,
-                int (*run)(const struct arguments *arguments))
+int run_subcommand(const struct subcommand *subcommand, int argc, char **argv)
 {
     struct arguments arguments = {0};
-    int status = parse(syntax, argc, argv, &arguments);
-    if (status == STATUS_OK && arguments.values[syntax->count])
-        print_help(syntax);
+    int status = parse(subcommand, argc, argv, &arguments);
+    if (status == STATUS_OK && arguments.values[subcommand->count])
+        print_help(subcommand);
     else if (status == STATUS_OK)
-        status = syntax->takes_policy ? run_with_policy(syntax, &arguments, run) : run(&arguments);
+        status = subcommand->takes_policy ? run_with_policy(subcommand, &arguments)
+                                          : subcommand->run(&arguments);
     libbind_policy_free(arguments.policy);
     free(arguments.words);
     free(arguments.operands);

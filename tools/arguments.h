@@ -18,16 +18,6 @@ struct command_option {
     const char *help;
 };
 
-struct syntax {
-    const char *synopsis; /* what follows "bind-policy " */
-    const char *summary;
-    const struct command_option *options; /* --help is added */
-    unsigned count;
-    bool takes_policy;
-    bool takes_command;  /* after "--" */
-    bool takes_operands; /* that are no policy */
-};
-
 struct arguments {
     const char *values[MAX_OPTIONS]; /* by index in the table; NULL if absent, "" for a switch */
     char *words;                     /* the operands joined by commas, or NULL */
@@ -37,10 +27,22 @@ struct arguments {
     unsigned operand_count;
 };
 
-/* Parses a subcommand's line and returns what `run` makes of it, or else answers a call for help
- * or reports the mistake. Options may stand before or after operands. */
-int run_command(const struct syntax *syntax, int argc, char **argv,
-                int (*run)(const struct arguments *arguments));
+struct subcommand {
+    const char *synopsis; /* what follows "bind-policy " */
+    const char *summary;
+    const struct command_option *options; /* --help is added */
+    unsigned count;
+    bool takes_policy;
+    bool takes_command;  /* after "--" */
+    bool takes_operands; /* that are no policy */
+
+    /* Returns the exit status. */
+    int (*run)(const struct arguments *arguments);
+};
+
+/* Parses a line that starts with the subcommand's name and runs it, or else answers a call for help
+ * or reports the mistake. Options may stand before or after operands. Returns the exit status. */
+int run_subcommand(const struct subcommand *subcommand, int argc, char **argv);
 
 /* Reads a decimal number, with spaces round it allowed. */
 bool parse_number(const char *text, unsigned *number);

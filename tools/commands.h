@@ -1,9 +1,11 @@
-/* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
+/* The subcommands. Each is defined at the end of its own file. */
 #pragma once
 
-int plan_main(int argc, char **argv);
-int exec_main(int argc, char **argv);
-int show_main(int argc, char **argv);
-int audit_main(int argc, char **argv);
-int report_main(int argc, char **argv);
-int doctor_main(int argc, char **argv);
+#include "arguments.h"
+
+extern const struct subcommand plan_subcommand;
+extern const struct subcommand exec_subcommand;
+extern const struct subcommand show_subcommand;
+extern const struct subcommand audit_subcommand;
+extern const struct subcommand report_subcommand;
+extern const struct subcommand doctor_subcommand;

@@ -11,15 +11,17 @@
 
 static const struct {
     const char *name;
-    int (*run)(int argc, char **argv);
+    const struct subcommand *subcommand;
     const char *summary;
 } commands[] = {
-    {"plan", plan_main, "print where a step's tasks would run, on this machine or any other"},
-    {"exec", exec_main, "bind one task of any launcher, then run its program"},
-    {"show", show_main, "print what the calling task is really bound to"},
-    {"audit", audit_main, "find what is wrong with the binding of running tasks"},
-    {"report", report_main, "sum up the plugin's records: what steps got, and what auto would do"},
-    {"doctor", doctor_main, "check this node's fabric contexts, libraries and plugin"},
+    {"plan", &plan_subcommand,
+     "print where a step's tasks would run, on this machine or any other"},
+    {"exec", &exec_subcommand, "bind one task of any launcher, then run its program"},
+    {"show", &show_subcommand, "print what the calling task is really bound to"},
+    {"audit", &audit_subcommand, "find what is wrong with the binding of running tasks"},
+    {"report", &report_subcommand,
+     "sum up the plugin's records: what steps got, and what auto would do"},
+    {"doctor", &doctor_subcommand, "check this node's fabric contexts, libraries and plugin"},
 };
 
 static void print_help(FILE *stream)
@@ -53,7 +55,7 @@ static int dispatch(int argc, char **argv)
     struct suggestion nearest = {.word = word};
     for (size_t i = 0; i < COUNT(commands); i++) {
         if (is(word, commands[i].name))
-            return commands[i].run(argc, argv);
+            return run_subcommand(commands[i].subcommand, argc, argv);
         suggestion_consider(&nearest, commands[i].name);
     }
     if (nearest.name)

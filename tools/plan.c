@@ -37,14 +37,6 @@ static const struct command_option options[] = {
     [SVG] = {"svg", 0, "FILE", "also draw the plan in FILE"},
 };
 
-static const struct syntax syntax = {
-    .synopsis = "plan [OPTION...] [POLICY]",
-    .summary = "Print where a step's tasks would run, on this machine or any other.",
-    .options = options,
-    .count = COUNT(options),
-    .takes_policy = true,
-};
-
 static int describe_step(const char *const *values, struct libbind_step **result)
 {
     unsigned tasks = 1;
@@ -161,7 +153,11 @@ static int run(const struct arguments *arguments)
     return status;
 }
 
-int plan_main(int argc, char **argv)
-{
-    return run_command(&syntax, argc, argv, run);
-}
+const struct subcommand plan_subcommand = {
+    .synopsis = "plan [OPTION...] [POLICY]",
+    .summary = "Print where a step's tasks would run, on this machine or any other.",
+    .options = options,
+    .count = COUNT(options),
+    .takes_policy = true,
+    .run = run,
+};

@@ -29,13 +29,6 @@ static const struct command_option options[] = {
     [JSON] = {"json", 0, NULL, "print a line of JSON instead"},
 };
 
-static const struct syntax syntax = {
-    .synopsis = "show [OPTION...]",
-    .summary = "Print one line of what this process is really bound to: srun bind-policy show",
-    .options = options,
-    .count = COUNT(options),
-};
-
 static const char *const shown_variables[] = {
     "OMP_NUM_THREADS",
     "OMP_PLACES",
@@ -256,7 +249,10 @@ static int run(const struct arguments *arguments)
     return status;
 }
 
-int show_main(int argc, char **argv)
-{
-    return run_command(&syntax, argc, argv, run);
-}
+const struct subcommand show_subcommand = {
+    .synopsis = "show [OPTION...]",
+    .summary = "Print one line of what this process is really bound to: srun bind-policy show",
+    .options = options,
+    .count = COUNT(options),
+    .run = run,
+};

@@ -46,15 +46,6 @@ static const struct command_option options[] = {
     [WATCH] = {"watch", 0, NULL, "look again and again, until the tasks end"},
 };
 
-static const struct syntax syntax = {
-    .synopsis = "audit [OPTION...] [--job ID | PID...]",
-    .summary = "Show how running tasks are bound, what is wrong, and the policy that cures it.\n"
-               "With no job or PID, look at all of yours on this node. Exit 1 on a finding.",
-    .options = options,
-    .count = COUNT(options),
-    .takes_operands = true,
-};
-
 struct request {
     const char *const *values;
     const char *sample;
@@ -232,7 +223,12 @@ static int run(const struct arguments *arguments)
     return status;
 }
 
-int audit_main(int argc, char **argv)
-{
-    return run_command(&syntax, argc, argv, run);
-}
+const struct subcommand audit_subcommand = {
+    .synopsis = "audit [OPTION...] [--job ID | PID...]",
+    .summary = "Show how running tasks are bound, what is wrong, and the policy that cures it.\n"
+               "With no job or PID, look at all of yours on this node. Exit 1 on a finding.",
+    .options = options,
+    .count = COUNT(options),
+    .takes_operands = true,
+    .run = run,
+};

@@ -30,14 +30,6 @@ static const struct command_option options[] = {
     [PLUGIN] = {"plugin", 0, "FILE", "the plugin, in place of plugstack.conf's"},
 };
 
-static const struct syntax syntax = {
-    .synopsis = "doctor [OPTION...]",
-    .summary =
-        "Check this node's settings, fabric contexts, libraries and plugin. Exit 1 on a fault.",
-    .options = options,
-    .count = COUNT(options),
-};
-
 bool fault(const char *format, ...)
 {
     va_list arguments;
@@ -210,7 +202,11 @@ static int run(const struct arguments *arguments)
     return well ? STATUS_OK : STATUS_UNMET;
 }
 
-int doctor_main(int argc, char **argv)
-{
-    return run_command(&syntax, argc, argv, run);
-}
+const struct subcommand doctor_subcommand = {
+    .synopsis = "doctor [OPTION...]",
+    .summary =
+        "Check this node's settings, fabric contexts, libraries and plugin. Exit 1 on a fault.",
+    .options = options,
+    .count = COUNT(options),
+    .run = run,
+};

@@ -31,15 +31,6 @@ static const struct command_option options[] = {
     [AGENT] = {"agent", 0, "TEXT", "a job's settings, as the policy word mpirun writes them"},
 };
 
-static const struct syntax syntax = {
-    .synopsis = "exec [OPTION...] [POLICY] -- COMMAND [ARGUMENT...]",
-    .summary = "Bind one task of any launcher, then run COMMAND in its place.",
-    .options = options,
-    .count = COUNT(options),
-    .takes_policy = true,
-    .takes_command = true,
-};
-
 /* Open MPI 4 looks for a program in its --path, then in PATH, then in the working directory, but
  * gives its agent the name as it was typed. */
 static void exec_as_mpirun(char **command, char **environment)
@@ -157,7 +148,12 @@ static int run(const struct arguments *arguments)
     return status;
 }
 
-int exec_main(int argc, char **argv)
-{
-    return run_command(&syntax, argc, argv, run);
-}
+const struct subcommand exec_subcommand = {
+    .synopsis = "exec [OPTION...] [POLICY] -- COMMAND [ARGUMENT...]",
+    .summary = "Bind one task of any launcher, then run COMMAND in its place.",
+    .options = options,
+    .count = COUNT(options),
+    .takes_policy = true,
+    .takes_command = true,
+    .run = run,
+};

@@ -24,20 +24,12 @@ static const struct command_option options[] = {
     [JSON] = {"json", 0, NULL, "print JSON instead of tables"},
 };
 
-static const struct syntax syntax = {
-    .synopsis = "report [OPTION...] [FILE...]",
-    .summary = "Sum up the plugin's records, from record=FILE, slurmd's log or standard input.",
-    .options = options,
-    .count = COUNT(options),
-    .takes_operands = true,
-};
-
 static int read_all(struct reader *reader, const struct arguments *arguments)
 {
     if (arguments->operand_count == 0 && isatty(STDIN_FILENO))
         return report(STATUS_INVALID,
                       "name slurmd's log or a file of records; usage: bind-policy %s",
-                      syntax.synopsis);
+                      report_subcommand.synopsis);
     int status = arguments->operand_count ? STATUS_OK : reader_read(reader, "-");
     for (unsigned i = 0; status == STATUS_OK && i < arguments->operand_count; i++)
         status = reader_read(reader, arguments->operands[i]);
@@ -87,7 +79,11 @@ static int run(const struct arguments *arguments)
     return arguments->values[JOB] ? explain_job(arguments) : sum_up(arguments);
 }
 
-int report_main(int argc, char **argv)
-{
-    return run_command(&syntax, argc, argv, run);
-}
+const struct subcommand report_subcommand = {
+    .synopsis = "report [OPTION...] [FILE...]",
+    .summary = "Sum up the plugin's records, from record=FILE, slurmd's log or standard input.",
+    .options = options,
+    .count = COUNT(options),
+    .takes_operands = true,
+    .run = run,
+};
