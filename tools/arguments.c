@@ -32,14 +32,6 @@ bool parse_number(const char *text, unsigned *number)
     return true;
 }
 
-unsigned count_items(const char *list)
-{
-    unsigned count = 1;
-    for (; *list; list++)
-        count += *list == ',';
-    return count;
-}
-
 int read_number(const char *name, const char *text, unsigned least, unsigned *number)
 {
     if (!text || (parse_number(text, number) && *number >= least))
@@ -146,11 +138,8 @@ static int add_operand(const struct subcommand *subcommand, struct arguments *ar
         return report(STATUS_INVALID, "'%s' is not a policy; for that many tasks, give -n %u", word,
                       tasks);
     char *before = arguments->words;
-    char *joined;
-    if (asprintf(&joined, "%s%s%s", before ? before : "", before ? "," : "", word) < 0)
-        return report_no_memory();
+    arguments->words = before ? format_text("%s,%s", before, word) : need(strdup(word));
     free(before);
-    arguments->words = joined;
     return STATUS_OK;
 }
 
@@ -203,7 +192,7 @@ static int run_with_policy(const struct subcommand *subcommand, struct arguments
     struct libbind_error *error = NULL;
     arguments->policy = libbind_policy_parse(NULL, arguments->words, &error);
     if (arguments->policy && libbind_policy_flags(arguments->policy) & LIBBIND_POLICY_HELP)
-        return print_text(stdout, libbind_policy_help(&error), &error);
+        return print_text(libbind_policy_help(&error), &error);
 
     /* This comes first, since a command without its "--" is also a wrong policy. */
     if (subcommand->takes_command && !(arguments->command && arguments->command[0])) {

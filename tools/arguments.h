@@ -47,9 +47,6 @@ int run_subcommand(const struct subcommand *subcommand, int argc, char **argv);
 /* Reads a decimal number, with spaces round it allowed. */
 bool parse_number(const char *text, unsigned *number);
 
-/* Counts the items that commas separate. */
-unsigned count_items(const char *list);
-
 /* Reads the value of option or variable `name`, if `text` is not NULL. Returns an exit status. */
 int read_number(const char *name, const char *text, unsigned least, unsigned *number);
 

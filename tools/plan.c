@@ -1,11 +1,10 @@
 /* bind-policy plan: plans a step and prints the result. It changes nothing. */
+#include "allocate.h"
 #include "arguments.h"
 #include "commands.h"
 #include "report.h"
 #include "state.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -59,12 +58,12 @@ static int describe_step(const char *const *values, struct libbind_step **result
 
 static int set_contexts(struct libbind_node *node, const char *list)
 {
-    char *copy = strdup(list);
-    unsigned *contexts = calloc(count_items(list), sizeof *contexts);
-    int status = copy && contexts ? STATUS_OK : report_no_memory();
+    char *copy = need(strdup(list));
+    unsigned *contexts = NULL;
     unsigned units = 0;
-    for (char *rest = copy; status == STATUS_OK && rest; units++)
-        status = read_number("--contexts", strsep(&rest, ","), 0, &contexts[units]);
+    int status = STATUS_OK;
+    for (char *rest = copy; status == STATUS_OK && rest;)
+        status = read_number("--contexts", strsep(&rest, ","), 0, APPEND(contexts, units));
 
     struct libbind_error *error = NULL;
     if (status == STATUS_OK && libbind_node_set_contexts(node, contexts, units, &error))
@@ -99,14 +98,7 @@ static int write_svg(const struct libbind_plan *plan, const char *path)
 {
     struct libbind_error *error = NULL;
     char *picture = libbind_plan_svg(plan, &error);
-    if (!picture)
-        return report_error(error);
-
-    FILE *file = fopen(path, "w");
-    bool written = file && fputs(picture, file) >= 0;
-    int status = STATUS_OK;
-    if (!file || fclose(file) != 0 || !written)
-        status = report(STATUS_UNMET, "cannot write '%s': %s", path, strerror(errno));
+    int status = picture ? write_file(path, picture) : report_error(error);
     free(picture);
     return status;
 }
@@ -125,9 +117,9 @@ static int print_plan(const char *const *values, const struct libbind_node *node
     if (status == STATUS_OK && values[SVG])
         status = write_svg(plan, values[SVG]);
     if (status == STATUS_OK && values[JSON])
-        status = print_text(stdout, libbind_plan_json(plan, &error), &error);
+        status = print_text(libbind_plan_json(plan, &error), &error);
     else if (status == STATUS_OK)
-        status = print_text(stdout, libbind_plan_table(plan, &error), &error);
+        status = print_text(libbind_plan_table(plan, &error), &error);
     libbind_plan_free(plan);
     libbind_claims_free(claims);
     return status;

@@ -41,11 +41,11 @@ int report_no_memory(void)
     return STATUS_UNMET;
 }
 
-int print_text(FILE *stream, char *text, struct libbind_error **error)
+int print_text(char *text, struct libbind_error **error)
 {
     if (!text)
         return report_error(*error);
-    fputs(text, stream);
+    fputs(text, stdout);
     free(text);
     return STATUS_OK;
 }

@@ -21,7 +21,7 @@ int report_error(struct libbind_error *error);
 int report_no_memory(void);
 
 /* Prints and frees a library function's `text`, or reports `*error` if that is NULL. */
-int print_text(FILE *stream, char *text, struct libbind_error **error);
+int print_text(char *text, struct libbind_error **error);
 
 /* Replaces a file with `text`. Returns an exit status. */
 int write_file(const char *path, const char *text);

@@ -1,32 +1,29 @@
 #include "state.h"
 
+#include "allocate.h"
 #include "report.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 /* Outside a job, assume Slurm's default: a node goes by its short host name. */
 char *node_name(void)
 {
     const char *node = getenv("SLURMD_NODENAME");
     if (node && *node)
-        return strdup(node);
+        return need(strdup(node));
     struct utsname host;
     uname(&host);
-    return strndup(host.nodename, strcspn(host.nodename, "."));
+    return need(strndup(host.nodename, strcspn(host.nodename, ".")));
 }
 
 char *state_directory(const char *given)
 {
     if (given)
-        return strdup(given);
+        return need(strdup(given));
     char *node = node_name();
-    char *directory;
-    if (!node || asprintf(&directory, STATE_ROOT "/%s", node) < 0)
-        directory = NULL;
+    char *directory = format_text(STATE_ROOT "/%s", node);
     free(node);
     return directory;
 }
@@ -34,10 +31,6 @@ char *state_directory(const char *given)
 struct libbind_claims *read_claims(const char *given)
 {
     char *directory = state_directory(given);
-    if (!directory) {
-        report_no_memory();
-        return NULL;
-    }
     struct libbind_error *error = NULL;
     struct libbind_claims *claims = libbind_claims_read(directory, &error);
     if (!claims)

@@ -9,11 +9,10 @@
         "state", 0, "DIR", "the plugin's state (default " STATE_ROOT "/NODENAME)"                  \
     }
 
-/* Returns this node's name in Slurm, or NULL without memory. The caller frees it. */
+/* Returns this node's name in Slurm. The caller frees it. */
 char *node_name(void);
 
-/* Returns a copy of `given` or, if that is NULL, this node's directory; NULL without memory. The
- * caller frees it. */
+/* Returns a copy of `given` or, if that is NULL, this node's directory. The caller frees it. */
 char *state_directory(const char *given);
 
 /* Returns the claims in state_directory(given), or NULL after a warning. The caller frees them. */

@@ -117,7 +117,7 @@ json_t *describe_node(struct audit *audit, bool threads)
     json_t *steps = json_array();
     for (size_t i = 0; i < audit->step_count; i++)
         json_array_append_new(steps, describe_step(audit, audit->steps[i], threads));
-    char *name = need(node_name());
+    char *name = node_name();
     json_t *node = json_pack("{so so}", "node", text_value(name), "steps", steps);
     free(name);
     return node;

@@ -78,12 +78,11 @@ static bool check_unit(const struct libbind_node *node, const struct libbind_cla
     bool active = libbind_node_unit(node, unit, LIBBIND_UNIT_ACTIVE);
     unsigned contexts = libbind_node_unit(node, unit, LIBBIND_UNIT_CONTEXTS);
     unsigned unused = libbind_node_unit(node, unit, LIBBIND_UNIT_FREE_CONTEXTS);
-    unsigned promised = claims ? libbind_claims_promised(claims, unit) : 0;
+    unsigned promised = libbind_claims_promised(claims, unit);
 
     printf("hfi1_%u: %s, %u contexts, %u free, %u promised\n", unit, active ? "active" : "down",
            contexts, unused, promised);
-    if (claims)
-        print_holders(claims, unit);
+    print_holders(claims, unit);
     if (contexts - unused > promised)
         advise("processes with no claim hold at least %u; 'fuser -v /dev/hfi1_%u' lists them",
                contexts - unused - promised, unit);
@@ -168,7 +167,7 @@ static bool check_fabric(const struct libbind_node *node, const char *directory)
     bool has_active_unit = false;
     bool well = check_ledger(directory, units > 0, &claims);
 
-    for (unsigned i = 0; claims && libbind_claims_holder(claims, i, NULL); i++) {
+    for (unsigned i = 0; libbind_claims_holder(claims, i, NULL); i++) {
         print_list(claims, i, LIBBIND_TASK_CPUS, "CPUs");
         print_list(claims, i, LIBBIND_TASK_GPUS, "GPUs");
     }
@@ -192,7 +191,7 @@ static int run(const struct arguments *arguments)
     const char *const *values = arguments->values;
     struct plugstack site = {0};
     bool well = check_plugstack(values[PLUGSTACK], &site);
-    char *directory = need(state_directory(values[STATE] ? values[STATE] : site.state));
+    char *directory = state_directory(values[STATE] ? values[STATE] : site.state);
     well = check_fabric(node, directory) && well;
     well = check_plugin(values[PLUGIN] ? values[PLUGIN] : site.plugin) && well;
     free(directory);

@@ -72,7 +72,7 @@ static bool check_line(char *const *words, struct plugstack *found)
     struct libbind_launch *launch = need(libbind_launch_new(words + 1, NULL));
     const char *mistake = libbind_launch_site(launch, LIBBIND_SITE_MISTAKE);
     const char *record = libbind_launch_site(launch, LIBBIND_SITE_RECORD);
-    char *node = need(node_name());
+    char *node = node_name();
 
     found->plugin = *words[0] == '/' ? need(strdup(words[0])) : NULL;
     found->state = format_text("%s/%s", libbind_launch_site(launch, LIBBIND_SITE_STATE), node);
