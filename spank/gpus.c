@@ -29,11 +29,9 @@ int gpus_describe(spank_t spank, struct stepd *stepd, struct libbind_error **err
     const char *allocated = job_variable(spank, "SLURM_STEP_GPUS");
     const char *outer = job_variable(spank, BINDING_VARIABLE);
 
-    if (!parse_list(allocated, MAX_GPUS, &gpus->numbers)) {
-        gpus->numbers = (struct set){0};
-        if (libbind_step_set_number(stepd->step, LIBBIND_STEP_KEEP_GPUS, !!allocated, error) < 0)
-            return -1;
-    }
+    if (allocated && !parse_list(allocated, MAX_GPUS, &gpus->numbers) &&
+        libbind_step_set_number(stepd->step, LIBBIND_STEP_KEEP_GPUS, 1, error) < 0)
+        return -1;
     /* Slurm sets this again for each task that it binds; an outer step's would pass for that. */
     gpus->outer_binding = outer ? strdup(outer) : NULL;
     if (gpus->outer_binding)

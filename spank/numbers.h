@@ -7,7 +7,8 @@
 /* Parses a decimal number that is the whole of `text`. */
 bool parse_count(const char *text, unsigned *count);
 
-/* Parses a list such as "0-3,8" that is not empty, and whose numbers are below `limit`. */
+/* Parses a list such as "0-3,8" that is not empty, and whose numbers are below `limit`. A
+ * failure adds nothing to `numbers`. */
 bool parse_list(const char *text, unsigned limit, struct set *numbers);
 
 struct fullest {

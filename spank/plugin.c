@@ -15,9 +15,6 @@
 
 SPANK_PLUGIN(bind_policy, 1)
 
-/* `bind-policy doctor` looks for this in the file, and so need not load it. */
-static const char built_for[] = "bind_policy built for Slurm " SLURM_RELEASE;
-
 /* NULL for want of memory. */
 static struct libbind_launch *launch;
 
@@ -36,7 +33,7 @@ static void slurmd_init(void)
 {
     const char *mistake = libbind_launch_site(launch, LIBBIND_SITE_MISTAKE);
 
-    slurm_info("%s, libbind %s", built_for, libbind_version());
+    slurm_info("bind_policy built for Slurm %s, libbind %s", SLURM_RELEASE, libbind_version());
     if (mistake)
         slurm_error("bind-policy: %s", mistake);
     controller_forget(libbind_launch_site(launch, LIBBIND_SITE_STATE));
