@@ -67,10 +67,19 @@ void caller_find_binding(const struct caller *caller, struct text *option)
         add_choice(option, getpid(), "environ", binding_variables);
 }
 
+static bool has_word(pid_t pid, const char *file, const char *pattern)
+{
+    struct words words = process_read(pid, file);
+    bool found = words_find(words, pattern) != NULL;
+
+    free(words.text);
+    return found;
+}
+
 /* Version 4 passes its options on as variables, and version 5 does not. */
 bool open_mpi_has_fence(pid_t pid)
 {
-    return process_has_word(getpid(), "environ", "@(" FENCE_VARIABLES ")") ||
-           process_has_word(pid, "environ", "@(" FENCE_VARIABLES ")") ||
-           process_has_word(pid, "cmdline", "@(" FENCE_OPTIONS ")");
+    return has_word(getpid(), "environ", "@(" FENCE_VARIABLES ")") ||
+           has_word(pid, "environ", "@(" FENCE_VARIABLES ")") ||
+           has_word(pid, "cmdline", "@(" FENCE_OPTIONS ")");
 }

@@ -1,6 +1,7 @@
 #include "input/caller/caller.h"
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "input/environment.h"
 
 #include <envz.h>
@@ -112,18 +113,29 @@ static int find_numbers(struct caller *caller, unsigned *tasks, struct libbind_e
 static int restore_hydras_ranks(struct libbind_step *step, struct libbind_error **error)
 {
     const char *const names[] = {launchers[HYDRA].local_rank, launchers[HYDRA].local_count};
+    struct text entries[COUNT_OF(names)] = {0};
+    int result = 0;
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = launcher_value(names[i]);
 
-        /* The value ends a string NAME=VALUE or LIBBIND_WAS_NAME=VALUE, so "NAME=" precedes it. */
-        for (char **entry = step->environment; value && *entry; entry++)
-            if (same_name(*entry, names[i]))
-                *entry = (char *)value - strlen(names[i]) - strlen("=");
+        if (value)
+            text_add(&entries[i], "%s=%s", names[i], value);
+        for (char **entry = step->environment; entries[i].data && *entry; entry++)
+            *entry = same_name(*entry, names[i]) ? entries[i].data : *entry;
     }
+    char **environment =
+        entries[0].failed || entries[1].failed
+            ? NULL
+            : strings_pack(step->environment, strings_count(step->environment), NULL);
+    if (!environment)
+        result = fail_memory(error);
+    free(step->environment);
+    step->environment = environment;
     step->launcher_ranks = true;
-    /* This copies the strings, some of which are so far the process's own. */
-    return libbind_step_set_environment(step, step->environment, error);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        text_clear(&entries[i]);
+    return result;
 }
 
 int caller_identify(struct caller *caller, struct libbind_error **error)

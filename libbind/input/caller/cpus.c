@@ -84,17 +84,15 @@ static int take_slurms_masks(struct caller *caller, struct libbind_error **error
     return 0;
 }
 
-/* The node's other tasks may mostly run on the CPUs of the launcher's own process. */
 static int widen(struct caller *caller, struct libbind_error **error)
 {
     const struct launcher *launcher = caller->started_by.launcher;
     pid_t process = caller->started_by.process;
     struct set whole;
 
-    if (launcher == &launchers[SLURM])
+    if (launcher->reach == REACH_SLURM)
         return caller->step->tasks > 1 ? take_slurms_masks(caller, error) : 0;
-    /* These processes may have other jobs' CPUs too, so a task must come unbound. */
-    if (launcher == &launchers[PALS] ||
+    if (launcher->reach == REACH_UNBOUND ||
         (launcher == &launchers[OPEN_MPI] && open_mpi_has_fence(process)))
         return require_unbound(caller, error);
     if (process && process_cpus(process, &whole))

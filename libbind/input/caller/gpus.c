@@ -16,7 +16,11 @@ static bool is_jobs_script(const struct caller *caller)
     if (!pid)
         return !caller_job_variable(caller, "SLURM_STEP_GPUS") &&
                !caller_job_variable(caller, "SLURM_STEP_ID");
-    return process_has_word(pid, "cmdline", "*.@(batch|interactive|extern)[] ]*");
+
+    struct words title = process_read(pid, "cmdline");
+    bool script = words_find(title, "*.@(batch|interactive|extern)[] ]*") != NULL;
+    free(title.text);
+    return script;
 }
 
 /* A task knows only its own part of what Slurm divides, and Slurm may have chosen that part to

@@ -116,6 +116,7 @@ const struct launcher launchers[LAUNCHER_COUNT] = {
             .step = {"PALS_APID"},
             .process = "pals*",
             .unbind = "mpiexec --cpu-bind none",
+            .reach = REACH_UNBOUND,
         },
     [SLURM] =
         {
@@ -127,6 +128,7 @@ const struct launcher launchers[LAUNCHER_COUNT] = {
             .step = {"SLURM_JOB_ID", "SLURM_STEP_ID"},
             .process = "slurmstepd",
             .unbind = "srun --bind-policy=off with no --cpu-bind",
+            .reach = REACH_SLURM,
             .count_tasks = count_slurm_tasks,
         },
 };

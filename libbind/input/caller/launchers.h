@@ -7,6 +7,13 @@ enum {
     MAX_STEP_VARIABLES = 3
 };
 
+/* Where a node's other tasks may run. */
+enum reach {
+    REACH_LAUNCHER, /* on the CPUs of the launcher's own process */
+    REACH_UNBOUND,  /* its process may have other jobs' CPUs too, so a task must come unbound */
+    REACH_SLURM,    /* in the masks that Slurm lists */
+};
+
 struct launcher {
     const char *name;
 
@@ -22,6 +29,7 @@ struct launcher {
     const char *process;     /* a pattern for the name of its process on a node */
     const char *step_option; /* that process's option that names the step, if no variable does */
     const char *unbind;      /* how to stop it narrowing a task's mask */
+    enum reach reach;
 
     /* Counts the node's tasks, in place of `local_count`. Returns 0 if it cannot. */
     unsigned (*count_tasks)(void);

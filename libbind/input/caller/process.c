@@ -59,15 +59,6 @@ const char *words_find(struct words words, const char *pattern)
     return word;
 }
 
-bool process_has_word(pid_t pid, const char *file, const char *pattern)
-{
-    struct words words = process_read(pid, file);
-    bool found = words_find(words, pattern) != NULL;
-
-    free(words.text);
-    return found;
-}
-
 bool process_shares_variables(pid_t pid, const char *const *names, size_t count)
 {
     struct words environment = process_read(pid, "environ");

@@ -24,9 +24,6 @@ bool process_is_named(pid_t pid, const char *pattern);
 /* Returns the first word that matches, or NULL. */
 const char *words_find(struct words words, const char *pattern);
 
-/* Whether any word of /proc/PID/`file` matches. */
-bool process_has_word(pid_t pid, const char *file, const char *pattern);
-
 /* Whether the process started with each of these variables as the caller has it, set or not. A NULL
  * name is passed over. */
 bool process_shares_variables(pid_t pid, const char *const *names, size_t count);
