@@ -1,5 +1,7 @@
 #include "runtimes/runtimes.h"
 
+#include "base/error.h"
+
 /* Providers are in the order in which libfabric prefers them. */
 static const struct runtime *const runtimes[] = {
     &openmp_runtime,  &gpu_runtime,   &adapter_runtime, &libfabric_runtime,
@@ -60,7 +62,7 @@ int runtimes_check(struct libbind_plan *plan, struct libbind_error **error)
         if (runtimes[i]->check && runtimes[i]->check(plan, &plan->notes, error) < 0)
             return -1;
     }
-    return 0;
+    return plan->notes.failed ? fail_memory(error) : 0;
 }
 
 char **runtimes_variables(const struct libbind_plan *plan, unsigned task, bool whole,

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <hwloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -188,6 +189,29 @@ static void one_allocation_fails_on_a_node(void **state)
     sweep_this_node(COUNT_OF(on_this_node), (struct fault){.resource = ALLOCATION});
 }
 
+/* Adapters whose numbers alternate between the sockets make lists that outgrow their table. */
+static void memory_runs_out_among_many_adapters(void **state)
+{
+    const struct request request = {.tasks = 6, .policy = "gpu=split,nic=pin"};
+    hwloc_topology_t held;
+
+    (void)state;
+    assert_int_equal(hwloc_topology_init(&held), 0);
+    fake_machine();
+    for (unsigned i = 0; i < 16; i++) {
+        char name[16];
+
+        snprintf(name, sizeof name, "mlx5_%u", i);
+        fake_pci(0x10 + i, i % 2, 0x0207, 0x15b3, 0x101b);
+        fake_class_entry(0x10 + i, "infiniband", name);
+        fake_port(name, 1, "4: ACTIVE\n", "InfiniBand\n");
+    }
+    for (unsigned i = 0; i < 6; i++)
+        fake_pci(0x80 + i, i / 3, 0x0302, 0x10de, 0x20b0);
+    sweep_requests(&request, 1, (struct fault){ALLOCATION, .lasting = true});
+    hwloc_topology_destroy(held);
+}
+
 static void a_system_call_lacks_memory(void **state)
 {
     (void)state;
@@ -209,6 +233,7 @@ int main(void)
         cmocka_unit_test(one_allocation_fails_in_placing),
         cmocka_unit_test(memory_runs_out_in_placing),
         scratch_test(one_allocation_fails_on_a_node),
+        scratch_test(memory_runs_out_among_many_adapters),
         scratch_test(a_system_call_lacks_memory),
         scratch_test(a_system_call_meets_a_broken_device),
     };
