@@ -9,7 +9,7 @@ guard_map = meson.current_source_dir() / 'libbind-share.map'
 # that lies beside it. An auxiliary library that is not there is missed in silence.
 guard_link_args = [
   '-Wl,--version-script=' + guard_map,
-  '-Wl,--auxiliary=$ORIGIN/libbind-mux.so',
+  '-Wl,--auxiliary=$ORIGIN/libbind-mux-auto.so',
   alias_link_args,
 ]
 
@@ -37,7 +37,10 @@ run_command('ln', '-sfT', '../share', meson.project_build_root() / 'mux' / 'shar
 # Under streams=auto, sharers search a directory that has both.
 if have_mux
   run_command('mkdir', '-p', auto_build_dir / 'share', check: true)
-  links = {preload_alias: '../../share/libbind-share.so', 'libbind-mux.so': '../../libbind-mux.so'}
+  links = {
+    preload_alias: '../../share/libbind-share.so',
+    'libbind-mux-auto.so': '../../libbind-mux.so',
+  }
   foreach name, target : links
     install_symlink(name, pointing_to: target, install_dir: auto_dir / 'share')
     run_command('ln', '-sf', target, auto_build_dir / 'share' / name, check: true)
