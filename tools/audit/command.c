@@ -200,6 +200,11 @@ static int watch(const struct request *request, struct machine *machine)
 {
     bool running;
     int status = look(request, machine, &running);
+    /* One node may well lack a step's tasks, but not all of the job's. */
+    if (status == STATUS_OK && !running && request->remote && request->job.id.has_step)
+        return report(STATUS_INVALID,
+                      "step %s is not running; 'squeue --steps --jobs %u' lists those that are",
+                      request->job.text, request->job.id.job);
     while (request->values[WATCH] && running && fflush(stdout) == 0) {
         sleep(request->remote ? PAUSE_FOR_JOB : PAUSE_HERE);
         int latest = look(request, machine, &running);

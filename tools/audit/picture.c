@@ -1,13 +1,15 @@
 /* Draws a step as it runs, by handing its masks to the planner as the user's own binding. */
 #include "audit.h"
 
+#include "allocate.h"
 #include "report.h"
 #include "values.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Without these the picture would show devices that the planner chose, not the tasks. */
-#define MASKS_ALONE "gpu=off,nic=off,fabric=off"
+#define MASKS_ALONE "auto,gpu=off,nic=off,fabric=off"
 
 static unsigned interest(const struct step *step)
 {
@@ -31,6 +33,17 @@ static bool copy_masks(struct libbind_step *copy, const struct step *step,
     return copied;
 }
 
+/* The heading names the policy, which the tasks never had. */
+static json_t *with_true_heading(const char *svg)
+{
+    const char *policy = strstr(svg, MASKS_ALONE);
+    char *changed = format_text("%.*sthe masks seen by audit%s", (int)(policy - svg), svg,
+                                policy + strlen(MASKS_ALONE));
+    json_t *picture = text_value(changed);
+    free(changed);
+    return picture;
+}
+
 json_t *draw_node(struct audit *audit)
 {
     const struct step *step = audit->steps[0];
@@ -49,7 +62,7 @@ json_t *draw_node(struct audit *audit)
     if (!svg)
         report_error(error);
 
-    json_t *picture = svg ? text_value(svg) : NULL;
+    json_t *picture = svg ? with_true_heading(svg) : NULL;
     free(svg);
     libbind_plan_free(plan);
     libbind_step_free(copy);

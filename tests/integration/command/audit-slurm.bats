@@ -83,6 +83,9 @@ start_job() {
     run in_cluster bind-policy audit --job 9999
     assert_status 2
     assert_contains "'bind-policy report --job 9999' explains"
+    run in_cluster bind-policy audit --sample 0.1 --job "$job.7"
+    assert_status 2
+    assert_contains "step $job.7 is not running"
 
     need_root "become another user"
     run in_cluster sh -c 'exec setpriv --reuid=nobody /proc/self/fd/5 audit --job "$1" 5< "$0"' "$BIND_POLICY" "$job"

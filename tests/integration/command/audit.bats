@@ -188,6 +188,7 @@ use_own_ledger() {
     taskset -pc "$A,$B" $!
     audit --svg two.svg $!
     python3 -c 'import xml.dom.minidom as x; x.parse("one.svg")'
+    grep -q '>1 task: the masks seen by audit</text>' one.svg
     assert_equal "$(grep -o 'class="seat"[^>]*>0<' one.svg | wc -l)" 1
     assert_equal "$(grep -o 'class="seat"[^>]*>0<' two.svg | wc -l)" 2
     audit --svg missing/one.svg $!
