@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 #pragma omp parallel
     {
 #pragma omp barrier
-#pragma omp master
+#pragma omp single nowait
         announce(argv[optind]);
         /* The priority leaves the machine to other tests. A pause lets an emulator switch CPUs. */
         setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
