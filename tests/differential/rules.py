@@ -16,7 +16,7 @@ from outcome import Options, Outcome, Script, Step, Task, numbers, option, spell
 VOLATILE = {
     "SLURM_JOBID", "SLURM_JOB_ID", "SLURM_JOB_START_TIME", "SLURM_JOB_END_TIME", "SLURM_STEPID",
     "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT", "SLURM_STEP_LAUNCHER_PORT", "SLURM_TASK_PID",
-    "SLURM_PTY_PORT",
+    "SLURM_PTY_PORT", "SLURM_JOB_SLUID",
 }
 # These spell out Slurm's masks, and go where the plugin has chosen the masks.
 MASK_VARIABLES = {
