@@ -308,6 +308,11 @@ const char *libbind_plan_note_id(const struct libbind_plan *plan, unsigned index
 /* Returns the plan as JSON: see bind-policy(1). The caller passes it to free(). */
 char *libbind_plan_json(const struct libbind_plan *plan, struct libbind_error **error);
 
+/* Hands the same JSON to `take` about a task at a time. A piece lasts until `take` returns. */
+int libbind_plan_json_pieces(const struct libbind_plan *plan,
+                             void (*take)(void *context, const char *piece), void *context,
+                             struct libbind_error **error);
+
 /* Returns the plan as a table with its notes. The caller passes it to free(). */
 char *libbind_plan_table(const struct libbind_plan *plan, struct libbind_error **error);
 

@@ -253,6 +253,10 @@ A _list_ is in the kernel's form, such as 0-3,8.
 *libbind_plan_json*(_plan_, _error_)
 	Returns the JSON of *bind-policy plan*.
 
+*libbind_plan_json_pieces*(_plan_, _take_, _context_, _error_)
+	Calls _take_ with each piece of that JSON in turn, so that a plan of many
+	tasks is never held whole.
+
 *libbind_plan_table*(_plan_, _error_)
 	Returns the plan as a table, with its notes.
 

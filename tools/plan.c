@@ -36,6 +36,19 @@ static const struct command_option options[] = {
     [SVG] = {"svg", 0, "FILE", "also draw the plan in FILE"},
 };
 
+static void put_piece(void *stream, const char *piece)
+{
+    fputs(piece, stream);
+}
+
+static int print_json(const struct libbind_plan *plan)
+{
+    struct libbind_error *error = NULL;
+
+    return libbind_plan_json_pieces(plan, put_piece, stdout, &error) == 0 ? STATUS_OK
+                                                                          : report_error(error);
+}
+
 static int describe_step(const char *const *values, struct libbind_step **result)
 {
     unsigned tasks = 1;
@@ -117,7 +130,7 @@ static int print_plan(const char *const *values, const struct libbind_node *node
     if (status == STATUS_OK && values[SVG])
         status = write_svg(plan, values[SVG]);
     if (status == STATUS_OK && values[JSON])
-        status = print_text(libbind_plan_json(plan, &error), &error);
+        status = print_json(plan);
     else if (status == STATUS_OK)
         status = print_text(libbind_plan_table(plan, &error), &error);
     libbind_plan_free(plan);

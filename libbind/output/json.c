@@ -65,22 +65,50 @@ static void add_task(struct text *text, const struct libbind_plan *plan, unsigne
     text_add(text, "}}");
 }
 
-char *libbind_plan_json(const struct libbind_plan *plan, struct libbind_error **error)
+int libbind_plan_json_pieces(const struct libbind_plan *plan,
+                             void (*take)(void *context, const char *piece), void *context,
+                             struct libbind_error **error)
 {
     struct text text = {0};
 
     if (plan_check_task(plan, 0, error) < 0)
-        return NULL;
+        return -1;
+    if (!take)
+        return fail(error, LIBBIND_ERROR_INVALID, "a function is needed, and NULL was given");
     text_add(&text, "{\"format\": %d", FORMAT);
     add_owned(&text, ",\n \"policy\": ", libbind_policy_text(&plan->policy, NULL));
     text_add(&text, ",\n \"tasks\": [");
-    for (unsigned task = 0; task < plan->placement.task_count && !text.failed; task++)
+    for (unsigned task = 0; task < plan->placement.task_count && !text.failed; task++) {
+        take(context, text_string(&text));
+        text_clear(&text);
         add_task(&text, plan, task);
+    }
     text_add(&text, "],\n \"notes\": [");
     for (unsigned i = 0; i < plan->notes.count; i++) {
         text_add(&text, "%s\n  ", i ? "," : "");
         text_add_json(&text, plan->notes.list[i].text, strlen(plan->notes.list[i].text));
     }
     text_add(&text, "]}\n");
-    return text_finish(&text, error);
+
+    char *last = text_finish(&text, error);
+    if (!last)
+        return -1;
+    take(context, last);
+    free(last);
+    return 0;
+}
+
+static void add_piece(void *text, const char *piece)
+{
+    text_add(text, "%s", piece);
+}
+
+char *libbind_plan_json(const struct libbind_plan *plan, struct libbind_error **error)
+{
+    struct text text = {0};
+
+    if (libbind_plan_json_pieces(plan, add_piece, &text, error) == 0)
+        return text_finish(&text, error);
+    text_clear(&text);
+    return NULL;
 }

@@ -112,12 +112,12 @@ END
 }
 
 @test "the most tasks are printed in little memory" {
+    # A peak includes that of the process that started the command, so that must be a small one.
     peak() {
-        python3 -c 'import os, sys
-print(os.wait4(os.spawnvp(os.P_NOWAIT, "sh", sys.argv[1:]), 0)[2].ru_maxrss)' \
-            sh -c "exec bind-policy plan --topology '$MACHINE' -n 65536 $1 > plan.out"
+        command time --format=%M --output=peak \
+            bind-policy plan --topology "$MACHINE" -n 65536 "$@" > plan.out && cat peak
     }
-    table=$(peak '')
+    table=$(peak)
     json=$(peak --json)
     assert_equal "$(grep -c '"task":' plan.out)" 65536
     # The whole document as Jansson values would take over 100 MB.

@@ -266,6 +266,7 @@ TEST(null_is_refused_where_it_has_no_default)
     assert_int_equal(libbind_plan_bindings(NULL, keep_last, NULL, NULL), -1);
     assert_null(libbind_plan_task(NULL, 0, LIBBIND_TASK_CPUS, NULL));
     assert_null(libbind_plan_json(NULL, NULL));
+    assert_int_equal(libbind_plan_json_pieces(NULL, NULL, NULL, NULL), -1);
     assert_null(libbind_plan_table(NULL, NULL));
     assert_null(libbind_plan_svg(NULL, NULL));
     assert_null(libbind_launch_record(NULL, NULL));
