@@ -39,8 +39,13 @@ bind_policy_plugin = shared_module(
   c_args: '-DSLURM_RELEASE="@0@"'.format(slurm_release),
   name_prefix: '',
   dependencies: [libbind_internal_dep, slurm],
-  # Root's process gets only what the plugin calls: nothing that draws, or starts a program.
-  link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + spank_version_script],
+  link_args: [
+    # Root's process gets only what the plugin calls: nothing that draws, or starts a program.
+    '-Wl,--gc-sections',
+    # Whatever the packager's flags: srun may find a user's older hwloc, and doctor has no Slurm.
+    '-Wl,-z,lazy',
+    '-Wl,--version-script=' + spank_version_script,
+  ],
   link_depends: spank_version_script,
   install: true,
   install_dir: get_option('libdir') / 'slurm',

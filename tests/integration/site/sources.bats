@@ -17,9 +17,10 @@ setup() {
     cd "$BATS_FILE_TMPDIR" || return
 }
 
+# RPM's default flags have -z now, under which the plugin would not load everywhere.
 configure() {
-    meson setup "$1/build" "$1" --prefix="$PWD/$1-prefix" --libdir=lib --buildtype=plain \
-        -Dtests=disabled
+    LDFLAGS=-Wl,-z,now meson setup "$1/build" "$1" --prefix="$PWD/$1-prefix" --libdir=lib \
+        --buildtype=plain -Dtests=disabled
 }
 
 assert_installs_a_working_plugin() {
@@ -28,6 +29,8 @@ assert_installs_a_working_plugin() {
     run "$RIGS/overcommitted-step" "$BUILD_DIR/tests" "$PWD/$1-prefix/lib/slurm/bind_policy.so" 3>&-
     assert_success
     assert_contains '13 of 13 tasks opened an endpoint'
+    run "$BUILD_DIR/tools/bind-policy" doctor --plugin "$1-prefix/lib/slurm/bind_policy.so"
+    assert_contains 'slurmd is of that release'
 }
 
 @test "a build from git clone runs the overcommitted step" {
