@@ -10,6 +10,8 @@ guard_map = meson.current_source_dir() / 'libbind-share.map'
 guard_link_args = [
   '-Wl,--version-script=' + guard_map,
   '-Wl,--auxiliary=$ORIGIN/libbind-mux-auto.so',
+  # Every sharer loads it, and two segments are mapped sooner than four.
+  '-Wl,-z,noseparate-code',
   alias_link_args,
 ]
 

@@ -5,11 +5,9 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -33,6 +31,7 @@ struct shared {
     atomic_uint state;
     atomic_uint counted;    /* the tasks that have come or died */
     atomic_uint heartbeats; /* of a planner that waits for tasks */
+    atomic_bool insists;
     atomic_bool failed;
     atomic_bool wants_end;
     struct slot slots[];
@@ -148,7 +147,7 @@ bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, s
 
     slot->offset = exchange->written;
     slot->size = size;
-    exchange->written += (off_t)roundup(size, alignof(max_align_t));
+    exchange->written += (off_t)size;
     return pwrite(exchange->file, bytes, size, slot->offset) == (ssize_t)size;
 }
 
@@ -158,14 +157,26 @@ enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outc
     return exchange_outcome(exchange);
 }
 
-const void *exchange_get(struct exchange *exchange, unsigned task)
+size_t exchange_size(const struct exchange *exchange, unsigned task)
 {
-    const struct slot *slot = &exchange->shared->slots[task];
-    off_t skip = slot->offset % getpagesize();
-    const char *pages = mmap(NULL, (size_t)skip + slot->size, PROT_READ, MAP_PRIVATE | MAP_POPULATE,
-                             exchange->file, slot->offset - skip);
+    return exchange->shared->slots[task].size;
+}
 
-    return pages == MAP_FAILED ? NULL : pages + skip;
+bool exchange_get(const struct exchange *exchange, unsigned task, void *bytes, size_t size)
+{
+    errno = EIO; /* for a short read */
+    return pread(exchange->file, bytes, size, exchange->shared->slots[task].offset) ==
+           (ssize_t)size;
+}
+
+void exchange_set_insists(struct exchange *exchange, bool insists)
+{
+    exchange->shared->insists = insists;
+}
+
+bool exchange_insists(const struct exchange *exchange)
+{
+    return exchange->shared->insists;
 }
 
 bool exchange_is_first_failure(struct exchange *exchange)

@@ -40,8 +40,16 @@ bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, s
 /* For the planner: wakes the others. Returns the outcome that holds for all. */
 enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outcome outcome);
 
-/* Maps a task's bytes for as long as the process lasts. Returns NULL and sets errno if it fails. */
-const void *exchange_get(struct exchange *exchange, unsigned task);
+/* How many bytes the planner has left for a task. */
+size_t exchange_size(const struct exchange *exchange, unsigned task);
+
+/* Copies them. Returns false and sets errno if it fails. */
+bool exchange_get(const struct exchange *exchange, unsigned task, void *bytes, size_t size);
+
+/* Whether the job would rather fail than run without its policy. slurmstepd sets it, and then the
+ * planner, which may have dropped an inherited policy. */
+void exchange_set_insists(struct exchange *exchange, bool insists);
+bool exchange_insists(const struct exchange *exchange);
 
 /* Returns true to the first caller alone, who then speaks for the node. */
 bool exchange_is_first_failure(struct exchange *exchange);

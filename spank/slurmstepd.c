@@ -95,7 +95,10 @@ static int prepare_tasks(spank_t spank, struct libbind_error **error)
         return -1;
     record_open(&stepd);
     stepd.exchange = exchange_new(stepd.job.tasks);
-    return stepd.exchange ? 0 : -1;
+    if (!stepd.exchange)
+        return -1;
+    exchange_set_insists(stepd.exchange, launch_needs(&stepd, LIBBIND_NEED_SUCCESS));
+    return 0;
 }
 
 void slurmstepd_prepare(spank_t spank, struct libbind_launch *launch)

@@ -2,6 +2,7 @@
  * own, and only from here can a step fail without harm to the node. */
 #include "stepd.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <numa.h>
 #include <numaif.h>
@@ -16,7 +17,7 @@ enum {
 
 static unsigned patience(const struct stepd *stepd)
 {
-    return launch_needs(stepd, LIBBIND_NEED_SUCCESS) ? PATIENCE_IF_ASKED : PATIENCE;
+    return exchange_insists(stepd->exchange) ? PATIENCE_IF_ASKED : PATIENCE;
 }
 
 static int hand_out(void *exchange, unsigned task, const struct libbind_binding *binding,
@@ -40,6 +41,7 @@ static enum outcome plan_for_all(spank_t spank, struct stepd *stepd, bool gpus_d
                        NULL);
 
     enum libbind_verdict verdict = decide(stepd, stepd->step);
+    exchange_set_insists(stepd->exchange, launch_needs(stepd, LIBBIND_NEED_SUCCESS));
     if (verdict != LIBBIND_VERDICT_BIND)
         return verdict == LIBBIND_VERDICT_LEAVE ? OUTCOME_LEAVE : OUTCOME_REFUSE;
 
@@ -104,7 +106,7 @@ static int apply(spank_t spank, const struct libbind_binding *binding, uint32_t 
 /* Says what a task lacks, once for the node. Returns whether it may run all the same. */
 static bool go_without(struct stepd *stepd, uint32_t rank, const char *what, const char *why)
 {
-    bool fatal = launch_needs(stepd, LIBBIND_NEED_SUCCESS);
+    bool fatal = exchange_insists(stepd->exchange);
 
     if (exchange_is_first_failure(stepd->exchange)) {
         report("%stask %u cannot be given %s: %s", fatal ? "" : "warning: ", rank, what, why);
@@ -115,14 +117,16 @@ static bool go_without(struct stepd *stepd, uint32_t rank, const char *what, con
 }
 
 /* This keeps off the heap. spank_setenv() clears 256 KiB, and Slurm has just left such a block
- * free: to split it would cost every task 64 page faults for another. */
+ * free: to split it would cost every task 64 page faults for another. The stack is still under
+ * slurmd's limit, not the user's, and a binding holds only a few variables. */
 static bool take_binding(spank_t spank, struct stepd *stepd, unsigned task, uint32_t rank)
 {
-    const struct libbind_binding *binding = exchange_get(stepd->exchange, task);
+    size_t size = exchange_size(stepd->exchange, task);
+    struct libbind_binding *binding = alloca(size);
     const char *change;
     bool changed = true;
 
-    if (!binding)
+    if (!exchange_get(stepd->exchange, task, binding, size))
         return go_without(stepd, rank, "its plan", strerror(errno));
     /* A task that cannot be bound still needs its share of the fabric. */
     for (unsigned i = 0; changed && (change = libbind_binding_variable(binding, i)); i++)

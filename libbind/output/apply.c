@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct libbind_binding {
@@ -28,10 +29,11 @@ enum {
     PREFER_MANY = 5
 };
 
+/* Not through libnuma: to find its symbol would cost every new task eight page faults. */
 static int set_nodes(int mode, const struct set *nodes)
 {
     /* The kernel reads one bit fewer than it is told. */
-    return set_mempolicy(mode, nodes->words, MAX_MEMORY_NODES + 1) < 0 ? errno : 0;
+    return syscall(SYS_set_mempolicy, mode, nodes->words, MAX_MEMORY_NODES + 1UL) < 0 ? errno : 0;
 }
 
 static int set_memory(enum mem policy, const struct set *nodes)

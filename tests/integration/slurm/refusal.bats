@@ -144,6 +144,24 @@ unbindable() {
     assert_said 1 'warning: task [012] cannot be given its CPUs and memory'
 }
 
+@test "tasks that cannot be bound run too where the job's inherited policy was dropped" {
+    local rank
+    for rank in 0 1; do
+        unbindable "$rank"
+        launch salloc --quiet -n1 --bind-policy=threads=8192 \
+            salloc --quiet -N1 -n1 srun -O -n2 "$WHERE"
+        assert_fields 1 0 1
+        assert_said 1 "warning: task $rank cannot be given its CPUs and memory"
+    done
+}
+
+@test "a module's older hwloc, which lacks functions that the node uses, stops no launch" {
+    cc -shared -x c /dev/null -o "$BATS_TEST_TMPDIR/libhwloc.so.15"
+    launch env "LD_LIBRARY_PATH=$BATS_TEST_TMPDIR" salloc --quiet -n1 \
+        srun --bind-policy=threads=1 printenv OMP_NUM_THREADS
+    assert_fields 1 1
+}
+
 @test "a step that asked for nothing runs, after one warning, where planning fails" {
     configure default=cpus=8191
     whole_node -O -n4 "$WHERE" OMP_NUM_THREADS

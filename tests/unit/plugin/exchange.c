@@ -23,8 +23,9 @@ static bool gets_its_neighbours_row(struct exchange *exchange, unsigned own)
         outcome = exchange_settle(exchange, own, OUTCOME_BIND);
     }
 
-    const unsigned *gpu = exchange_get(exchange, own);
-    return outcome == OUTCOME_BIND && gpu && *gpu == (own + 1) % TASKS;
+    unsigned gpu;
+    return outcome == OUTCOME_BIND && exchange_size(exchange, own) == sizeof gpu &&
+           exchange_get(exchange, own, &gpu, sizeof gpu) && gpu == (own + 1) % TASKS;
 }
 
 TEST(one_task_plans_for_all)
