@@ -111,7 +111,7 @@ static ssize_t take(struct cq *cq, char *entries, size_t count, fi_addr_t *sourc
         if (sources)
             sources[taken] = FI_ADDR_NOTAVAIL;
         TAILQ_REMOVE(&cq->done, transfer, link);
-        free(transfer);
+        transfer_free(transfer);
         transfer = next;
     }
     return (ssize_t)taken;
@@ -176,7 +176,7 @@ static ssize_t read_error(struct fid_cq *fid, struct fi_cq_err_entry *entry, uin
     if (transfer && transfer->error) {
         describe_error(transfer, entry);
         TAILQ_REMOVE(&cq->done, transfer, link);
-        free(transfer);
+        transfer_free(transfer);
         result = 1;
     }
     unit_unlock(cq->unit);
@@ -209,7 +209,7 @@ void cq_release(struct cq *cq)
         return;
     for (struct transfer *transfer = TAILQ_FIRST(&cq->done); transfer; transfer = next) {
         next = TAILQ_NEXT(transfer, link);
-        free(transfer);
+        transfer_free(transfer);
     }
     free(cq);
 }

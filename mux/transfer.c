@@ -69,6 +69,12 @@ struct transfer *transfer_new(const struct unit *unit, const struct fi_msg_rma *
     return transfer;
 }
 
+void transfer_free(struct transfer *transfer)
+{
+    if (!transfer->written_off)
+        free(transfer);
+}
+
 static bool is_idle(const struct peer *peer)
 {
     return TAILQ_EMPTY(&peer->issued) && TAILQ_EMPTY(&peer->backlog);
@@ -108,7 +114,7 @@ static void finish(struct transfer *transfer, int error)
 
     leave_peer(transfer);
     if (!endpoint) {
-        free(transfer);
+        transfer_free(transfer);
         return;
     }
     leave_endpoint(transfer);
@@ -118,7 +124,7 @@ static void finish(struct transfer *transfer, int error)
     if (error || (transfer->flags & FI_COMPLETION))
         cq_deliver(endpoint->cq, transfer);
     else
-        free(transfer);
+        transfer_free(transfer);
 }
 
 static void drop_remote_completion(void)
@@ -139,6 +145,8 @@ static bool collect_error(struct unit *unit)
         drop_remote_completion();
         return true;
     }
+    if (transfer->written_off)
+        return true;
     transfer->provider_error = entry->prov_errno;
     finish(transfer, entry->err);
     return true;
@@ -153,10 +161,12 @@ static bool collect_some(struct unit *unit)
     if (count == -FI_EAVAIL)
         return collect_error(unit);
     for (ssize_t i = 0; i < count; i++) {
-        if (entries[i].op_context)
-            finish(entries[i].op_context, 0);
-        else
+        struct transfer *transfer = entries[i].op_context;
+
+        if (!transfer)
             drop_remote_completion();
+        else if (!transfer->written_off)
+            finish(transfer, 0);
     }
     return count > 0;
 }
@@ -268,6 +278,11 @@ static void fail_list(struct unit *unit, struct transfer_list *list, int error)
         next = TAILQ_NEXT(transfer, link);
         if (!psm_cancel(&unit->psm, &transfer->receive))
             flows_write_off(transfer);
+        /* On another node, a first call to a dead peer reaches its successor, which answers. */
+        if (transfer->issued && !transfer->peer->local) {
+            transfer->written_off = true;
+            SLIST_INSERT_HEAD(&unit->written_off, transfer, written_off_link);
+        }
         finish(transfer, error);
     }
 }

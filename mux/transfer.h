@@ -15,6 +15,8 @@ struct transfer {
     struct endpoint *endpoint; /* NULL once that has closed */
     struct peer *peer;
     bool issued;
+    bool written_off; /* it has failed, but the provider may still complete it, so it is kept */
+    SLIST_ENTRY(transfer) written_off_link;
     size_t flows; /* the most that it can hold; see flows.h */
 
     uint64_t flags; /* FI_READ or FI_WRITE, FI_REMOTE_CQ_DATA, FI_COMPLETION */
@@ -38,6 +40,9 @@ TAILQ_HEAD(transfer_list, transfer);
 struct transfer *transfer_new(const struct unit *unit, const struct fi_msg_rma *message,
                               size_t length, uint64_t flags);
 
+/* For a transfer that has ended. */
+void transfer_free(struct transfer *transfer);
+
 /* Takes the transfer. Failure comes as an error completion, because SST returns from a failed
  * fi_read() still holding a lock that all its streams need. */
 void transfer_post(struct transfer *transfer, struct endpoint *endpoint, struct peer *peer);
@@ -45,7 +50,7 @@ void transfer_post(struct transfer *transfer, struct endpoint *endpoint, struct 
 /* Delivers a batch of completions, and issues what that makes room for. False if there was none. */
 bool transfers_progress(struct unit *unit);
 
-/* Ends all transfers of a peer from which nothing more can come. It must not be superseded. */
+/* Ends all transfers of a peer that has died. It must not be superseded. */
 void transfers_fail(struct peer *peer, int error);
 
 /* Ends those that have not been issued. */

@@ -39,6 +39,7 @@ struct unit {
 
     void *peers;            /* a tsearch(3) tree, by epid */
     LIST_HEAD(, peer) busy; /* peers with transfers */
+    SLIST_HEAD(, transfer) written_off;
     struct remote_peers remote;
     struct flows flows;
     _Atomic bool backlog_can_move;

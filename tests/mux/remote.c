@@ -238,6 +238,47 @@ static void a_multiplexed_writers_successor_ends_its_reads(void **state)
     writer_stop(&writer);
 }
 
+/* A stream that first calls after its writer was replaced reaches the successor. */
+static void answers_to_reads_that_have_failed_are_ignored(void **state)
+{
+    static const size_t lengths[] = {SHORT, LONG};
+    struct writer stalled = writer_start_on("n2", DIRECT);
+    struct reader waiting = reader_connect(&stalled);
+    struct writer writer = writer_start_on("n2", MULTIPLEXED);
+
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        struct reader old = reader_open(&writer.contact);
+
+        writer = replace(&writer, MULTIPLEXED);
+        old.contact = writer.contact;
+        assert_int_equal(reader_fetch(&old, SHORT, 0), 0);
+        /* The last two answers are refusals. */
+        old.contact.key += i / 2;
+        writer_freeze(&writer);
+        post_many(&old, 1, lengths[i % 2]);
+        /* The old connection stays until this read is done. */
+        writer_freeze(&stalled);
+        post_many(&waiting, 1, SHORT);
+
+        struct reader new = reader_open(&writer.contact);
+        assert_int_equal(stream_wait(&old.stream).error, FI_EHOSTDOWN);
+        writer_thaw(&writer);
+        usleep(PAST_LINGERING_US);
+        assert_true(stream_is_quiet(&old.stream));
+        writer_thaw(&stalled);
+        await_many(&waiting, 1);
+        assert_int_equal(reader_fetch(&new, SHORT, 0), 0);
+        stream_close(&old.stream);
+        stream_close(&new.stream);
+        /* The next stream must be the first to call. */
+        writer = replace(&writer, MULTIPLEXED);
+    }
+    stream_close(&waiting.stream);
+    writer_stop(&writer);
+    writer_stop(&stalled);
+}
+
 /* It might only be stalled, and a disconnection would then crash it. */
 static void a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers(void **state)
 {
@@ -315,6 +356,7 @@ int run_remote(void)
         cmocka_unit_test(a_writer_that_missed_the_disconnection_can_be_read_again),
         cmocka_unit_test(a_direct_writers_successor_is_read_once_the_old_stream_has_closed),
         cmocka_unit_test(a_multiplexed_writers_successor_ends_its_reads),
+        cmocka_unit_test(answers_to_reads_that_have_failed_are_ignored),
         cmocka_unit_test(a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers),
     };
     int failures = cmocka_run_group_tests(before_opening, NULL, NULL);
