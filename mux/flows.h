@@ -39,5 +39,5 @@ void flows_disown(struct transfer *transfer);
 /* The transfer has ended, or will store nothing. */
 void flows_release(struct transfer *transfer);
 
-/* The transfer's receive could not be cancelled and will never end, so its flows are lost. */
+/* The transfer's receive could not be cancelled and may never end, so its flows are lost. */
 void flows_write_off(struct transfer *transfer);

@@ -27,7 +27,8 @@ struct transfer {
     int provider_error;
 
     /* The provider cannot be made to let go of a buffer, except that of a long read. So all else
-     * goes through a copy, and a closed stream's memory is never touched. */
+     * goes through a copy, and a closed stream's memory is not touched. docs/streams.md has the one
+     * exception, under replaced writers. */
     char *copy;
     struct psm_receive receive;
     size_t iov_count;
