@@ -241,35 +241,46 @@ static void a_multiplexed_writers_successor_ends_its_reads(void **state)
 /* A stream that first calls after its writer was replaced reaches the successor. */
 static void answers_to_reads_that_have_failed_are_ignored(void **state)
 {
-    static const size_t lengths[] = {SHORT, LONG};
+    /* Closing frees the old peer, so that ASan sees a read that is finished again. */
+    static const struct {
+        size_t length;
+        bool refused;
+        bool closes_first;
+    } rounds[] = {
+        {SHORT, false, false}, {LONG, false, false}, {SHORT, true, false},
+        {LONG, true, false},   {SHORT, false, true}, {SHORT, true, true},
+    };
     struct writer stalled = writer_start_on("n2", DIRECT);
     struct reader waiting = reader_connect(&stalled);
     struct writer writer = writer_start_on("n2", MULTIPLEXED);
 
     (void)state;
-    for (int i = 0; i < 4; i++) {
+    for (size_t i = 0; i < sizeof rounds / sizeof *rounds; i++) {
         struct reader old = reader_open(&writer.contact);
 
         writer = replace(&writer, MULTIPLEXED);
         old.contact = writer.contact;
         assert_int_equal(reader_fetch(&old, SHORT, 0), 0);
-        /* The last two answers are refusals. */
-        old.contact.key += i / 2;
+        old.contact.key += rounds[i].refused;
         writer_freeze(&writer);
-        post_many(&old, 1, lengths[i % 2]);
+        post_many(&old, 1, rounds[i].length);
         /* The old connection stays until this read is done. */
         writer_freeze(&stalled);
         post_many(&waiting, 1, SHORT);
 
         struct reader new = reader_open(&writer.contact);
         assert_int_equal(stream_wait(&old.stream).error, FI_EHOSTDOWN);
+        if (rounds[i].closes_first)
+            stream_close(&old.stream);
         writer_thaw(&writer);
         usleep(PAST_LINGERING_US);
-        assert_true(stream_is_quiet(&old.stream));
+        if (!rounds[i].closes_first) {
+            assert_true(stream_is_quiet(&old.stream));
+            stream_close(&old.stream);
+        }
         writer_thaw(&stalled);
         await_many(&waiting, 1);
         assert_int_equal(reader_fetch(&new, SHORT, 0), 0);
-        stream_close(&old.stream);
         stream_close(&new.stream);
         /* The next stream must be the first to call. */
         writer = replace(&writer, MULTIPLEXED);
