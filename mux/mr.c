@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Far from the small numbers that applications choose for themselves. */
-#define FIRST_KEY (UINT64_C(1) << 62)
-
 struct mr {
     struct fid_mr fid;
     struct fid_mr *real;
@@ -59,6 +56,13 @@ static uintptr_t lowest_address(const struct iovec *iov, size_t count)
     return lowest == UINTPTR_MAX ? (uintptr_t)iov[0].iov_base : lowest;
 }
 
+/* Far from the small numbers that applications choose for themselves. It holds the stamp, so a
+ * process refuses a read that was meant for an earlier one on its context. */
+static uint64_t new_key(struct unit *unit)
+{
+    return (UINT64_C(1) << 62) + ((uint64_t)unit->name.stamp << 30) + unit->keys_given++;
+}
+
 static int register_vector(struct fid *fid, const struct iovec *iov, size_t count, uint64_t access,
                            uint64_t offset, uint64_t key, uint64_t flags, struct fid_mr **result,
                            void *context)
@@ -76,7 +80,7 @@ static int register_vector(struct fid *fid, const struct iovec *iov, size_t coun
 
     unit_lock(unit);
     if (domain->provider_keys || !(access & (FI_REMOTE_READ | FI_REMOTE_WRITE)))
-        key = FIRST_KEY + unit->keys_given++;
+        key = new_key(unit);
     int error = fi_mr_regv(unit->domain, iov, count, access, offset, key, flags, &mr->real, NULL);
     unit_unlock(unit);
     if (error) {

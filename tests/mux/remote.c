@@ -4,6 +4,7 @@
 #include "harness.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -238,7 +239,31 @@ static void a_multiplexed_writers_successor_ends_its_reads(void **state)
     writer_stop(&writer);
 }
 
-/* A stream that first calls after its writer was replaced reaches the successor. */
+/* A stream that first calls after its writer was replaced reaches the successor, whose memory is at
+ * the same addresses where those are not randomised. */
+static void a_successor_sends_nothing_to_its_predecessors_stream(void **state)
+{
+    static unsigned char zeros[LONG];
+    struct writer writer = writer_start_on("n2", MULTIPLEXED);
+    struct reader old = reader_open(&writer.contact);
+
+    (void)state;
+    writer = replace(&writer, MULTIPLEXED);
+    old.contact.address = writer.contact.address;
+    memset(sink, 0, LONG);
+    post_many(&old, 1, LONG);
+    post_many(&old, 1, SHORT);
+    assert_int_not_equal(stream_wait(&old.stream).error, 0);
+    read_and_close(&writer);
+    assert_int_equal(stream_wait(&old.stream).error, FI_EHOSTDOWN);
+    stream_close(&old.stream);
+    assert_memory_equal(sink, zeros, LONG);
+    /* The next stream must be the first to call. */
+    writer = replace(&writer, MULTIPLEXED);
+    writer_stop(&writer);
+}
+
+/* Such a stream is answered if the two writers chose the same key for themselves. */
 static void answers_to_reads_that_have_failed_are_ignored(void **state)
 {
     /* Closing frees the old peer, so that ASan sees a read that is finished again. */
@@ -367,6 +392,7 @@ int run_remote(void)
         cmocka_unit_test(a_writer_that_missed_the_disconnection_can_be_read_again),
         cmocka_unit_test(a_direct_writers_successor_is_read_once_the_old_stream_has_closed),
         cmocka_unit_test(a_multiplexed_writers_successor_ends_its_reads),
+        cmocka_unit_test(a_successor_sends_nothing_to_its_predecessors_stream),
         cmocka_unit_test(answers_to_reads_that_have_failed_are_ignored),
         cmocka_unit_test(a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers),
     };
