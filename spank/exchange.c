@@ -22,8 +22,8 @@ enum {
 
 struct slot {
     atomic_bool counted;
-    off_t offset; /* of the task's bytes in the file */
-    size_t size;
+    off_t offset;       /* of the task's bytes in the file */
+    atomic_size_t size; /* 0 until they are all there */
     struct row row;
 };
 
@@ -102,6 +102,11 @@ static void count_task(struct exchange *exchange, unsigned task)
         wake(&shared->counted);
 }
 
+static enum outcome outcome_for(const struct exchange *exchange, unsigned task)
+{
+    return exchange_size(exchange, task) ? OUTCOME_BIND : exchange_outcome(exchange);
+}
+
 enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned patience)
 {
     struct shared *shared = exchange->shared;
@@ -111,7 +116,7 @@ enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned pa
     unsigned state;
 
     count_task(exchange, task);
-    while ((state = shared->state) >= OUTCOME_PENDING) {
+    while ((state = shared->state) >= OUTCOME_PENDING && !exchange_size(exchange, task)) {
         if (state == AWAITING_ANY_TASK || (state == AWAITING_TASK_0 && may_plan)) {
             if (atomic_compare_exchange_strong(&shared->state, &state, PLANNING + task))
                 return OUTCOME_PENDING;
@@ -124,7 +129,7 @@ enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned pa
                 change_state(shared, state, OUTCOME_LOST);
         }
     }
-    return state;
+    return outcome_for(exchange, task);
 }
 
 bool exchange_gather(struct exchange *exchange, unsigned patience)
@@ -145,16 +150,18 @@ bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, s
 {
     struct slot *slot = &exchange->shared->slots[task];
 
+    if (pwrite(exchange->file, bytes, size, exchange->written) != (ssize_t)size)
+        return false;
     slot->offset = exchange->written;
     slot->size = size;
     exchange->written += (off_t)size;
-    return pwrite(exchange->file, bytes, size, slot->offset) == (ssize_t)size;
+    return true;
 }
 
 enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outcome outcome)
 {
     change_state(exchange->shared, PLANNING + task, outcome);
-    return exchange_outcome(exchange);
+    return outcome_for(exchange, task);
 }
 
 size_t exchange_size(const struct exchange *exchange, unsigned task)

@@ -27,8 +27,9 @@ struct exchange *exchange_new(unsigned tasks);
 
 struct row *exchange_row(struct exchange *exchange, unsigned task);
 
-/* Each task calls this once, having filled its row. All but the planner wait for the outcome, and
- * give up after `patience` seconds in which nothing has happened. */
+/* Each task calls this once, having filled its row. A task whose bytes are there is to bind, and
+ * need not wait for the others'. The rest wait for the outcome, and give up after `patience`
+ * seconds in which nothing has happened. */
 enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned patience);
 
 /* For the planner: waits until every task has come or died. Returns false if it gave up. */
@@ -37,7 +38,7 @@ bool exchange_gather(struct exchange *exchange, unsigned patience);
 /* For the planner: leaves bytes for a task. */
 bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, size_t size);
 
-/* For the planner: wakes the others. Returns the outcome that holds for all. */
+/* For the planner: wakes the others. Returns the outcome that holds for it. */
 enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outcome outcome);
 
 /* How many bytes the planner has left for a task. */
