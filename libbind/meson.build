@@ -1,6 +1,6 @@
 hwloc = dependency('hwloc', version: '>= 2.2')
 numa = dependency('numa')
-zlib = dependency('zlib')
+zlib = [dependency('zlib').partial_dependency(compile_args: true), cc.find_library('dl')]
 
 public_include = include_directories('../include')
 private_include = include_directories('.')
@@ -73,6 +73,6 @@ import('pkgconfig').generate(
   name: 'libbind',
   filebase: 'libbind',
   # Requires.private would ask for hwloc's own private libraries, which its package does not bring.
-  libraries_private: ['-lhwloc', '-lnuma', '-lz'],
+  libraries_private: ['-lhwloc', '-lnuma', '-ldl'],
   description: 'CPU, memory, GPU, adapter and fabric context binding for the tasks of a job step',
 )

@@ -26,6 +26,7 @@ BuildRequires:  slurm-devel
 Requires:       slurm >= %{slurm_release}
 Conflicts:      slurm >= %{slurm_release}.999
 Requires:       %{name}-mux = %{version}-%{release}
+Requires:       zlib
 Recommends:     %{name}-tools
 
 %description
@@ -37,6 +38,7 @@ It is built for Slurm %{slurm_release}, and does nothing until plugstack.conf na
 
 %package tools
 Summary:        Command that plans, applies and checks the binding of tasks
+Requires:       zlib
 
 %description tools
 bind-policy plans a step for this machine or another, binds a rank under any
@@ -52,6 +54,7 @@ that keeps a late sharer of a context from silencing the others.
 
 %package libs
 Summary:        Library that plans and applies the binding of tasks
+Requires:       zlib
 
 %description libs
 libbind turns a policy into each task's CPUs, memory nodes and environment.

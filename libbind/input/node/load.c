@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "input/node/xml.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -97,22 +98,32 @@ static bool is_gzipped(const struct input *input)
     return input->length >= 2 && memcmp(input->data, "\x1f\x8b", 2) == 0;
 }
 
-/* Replaces gzipped data with its text. */
+#define FROM(library, function) ((__typeof__(function) *)dlsym(library, #function))
+
+/* Replaces gzipped data with its text. zlib is loaded only now, as each library in slurmstepd slows
+ * the start of every task. */
 static int unzip(struct input *input, struct libbind_error **error)
 {
+    void *zlib = dlopen("libz.so.1", RTLD_LAZY);
+
+    if (!zlib)
+        return fail(error, LIBBIND_ERROR_SYSTEM, "cannot unzip the topology '%s': %s", input->path,
+                    dlerror());
+
     char *text = malloc(MAX_TOPOLOGY_BYTES + 1);
     z_stream stream = {.next_in = (Bytef *)input->data,
                        .avail_in = (uInt)input->length,
                        .next_out = (Bytef *)text,
                        .avail_out = MAX_TOPOLOGY_BYTES + 1};
+    int status = text ? FROM(zlib, inflateInit2_)(&stream, MAX_WBITS + GZIP_FORMAT, ZLIB_VERSION,
+                                                  (int)sizeof stream)
+                      : Z_MEM_ERROR;
 
-    if (!text)
-        return fail_memory(error);
-
-    int status = inflateInit2(&stream, MAX_WBITS + GZIP_FORMAT);
-    if (status == Z_OK)
-        status = inflate(&stream, Z_FINISH);
-    inflateEnd(&stream);
+    if (status == Z_OK) {
+        status = FROM(zlib, inflate)(&stream, Z_FINISH);
+        FROM(zlib, inflateEnd)(&stream);
+    }
+    dlclose(zlib);
     free(input->data);
     input->data = text;
     input->length = stream.total_out;

@@ -34,6 +34,13 @@ reached() {
     assert_contains openat
 }
 
+# Each library in slurmstepd slows the start of every task.
+@test "the plugin brings no library into slurmstepd but hwloc and libnuma" {
+    run readelf --dynamic "$PLUGIN"
+    assert_equal "$(grep -oP 'Shared library: \[\K[^.]*' <<< "$output" | grep -vxE 'lib(c|dl|pthread|asan|ubsan)|ld-.*')" \
+        $'libhwloc\nlibnuma'
+}
+
 @test "the plugin has no picture in it, and no front end reads LIBBIND_SET" {
     run strings "$PLUGIN"
     assert_contains bind-policy
