@@ -33,8 +33,9 @@ guard = shared_library(
 install_symlink(preload_alias, pointing_to: 'libbind-share.so', install_dir: guard_dir)
 
 # The guard's directory is beside the multiplexer, in the build tree too.
-run_command('ln', '-sf', 'libbind-share.so', meson.current_build_dir() / preload_alias, check: true)
-run_command('ln', '-sfT', '../share', meson.project_build_root() / 'mux' / 'share', check: true)
+guard_build_dir = meson.project_build_root() / 'mux' / 'share'
+run_command('mkdir', '-p', guard_build_dir, check: true)
+run_command('ln', '-sf', guard.full_path(), guard_build_dir / preload_alias, check: true)
 
 # Under streams=auto, sharers search a directory that has both.
 if have_mux

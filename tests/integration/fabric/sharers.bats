@@ -109,7 +109,7 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
     # A Debian tree is a chroot, where root can have no user namespace.
     ((EUID == 0)) || container+=(--map-root-user)
     run_sharer "${container[@]}" sh -c \
-        'mount -n -t tmpfs tmpfs "$0" && ! grep libbind-share /proc/self/maps' "$BUILD_DIR/share"
+        'mount -n -t tmpfs tmpfs "$0" && ! grep libbind-share /proc/self/maps' "${MUX%/*}/share"
     assert_success
     assert_output ""
 }
