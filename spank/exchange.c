@@ -30,7 +30,7 @@ struct slot {
 struct shared {
     atomic_uint state;
     atomic_uint counted;    /* the tasks that have come or died */
-    atomic_uint heartbeats; /* of a planner that waits for tasks */
+    atomic_uint heartbeats; /* of a planner that waits for tasks, or hands out */
     atomic_bool insists;
     atomic_bool failed;
     atomic_bool wants_end;
@@ -150,7 +150,10 @@ bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, s
 {
     struct slot *slot = &exchange->shared->slots[task];
 
-    if (pwrite(exchange->file, bytes, size, exchange->written) != (ssize_t)size)
+    /* Tasks that have given up run as Slurm placed them, and so must the rest. */
+    exchange->shared->heartbeats++;
+    if (exchange_outcome(exchange) == OUTCOME_LOST ||
+        pwrite(exchange->file, bytes, size, exchange->written) != (ssize_t)size)
         return false;
     slot->offset = exchange->written;
     slot->size = size;

@@ -73,6 +73,7 @@ TEST(all_agree_when_the_planner_dies_or_stands_still)
         if (dies)
             exchange_task_ended(exchange, 0);
         assert_int_equal(exchange_wait(exchange, 1, dies ? LONG_WAIT : 1), OUTCOME_LOST);
+        exchange_put(exchange, 0, &dies, sizeof dies);
         assert_int_equal(exchange_settle(exchange, 0, OUTCOME_BIND), OUTCOME_LOST);
         exchange_free(exchange);
     }
