@@ -88,10 +88,19 @@ static struct child start(const char **command)
     return child;
 }
 
-static void finish(struct child *child)
+/* Returns whether the command succeeded. */
+static bool finish(struct child *child)
 {
+    int status = 0;
     fclose(child->output);
-    waitpid(child->pid, NULL, 0);
+    waitpid(child->pid, &status, 0);
+    return status == 0;
+}
+
+/* squeue fails alike for a job that Slurm has forgotten and for a controller that is down. */
+static const char *absence(bool answered)
+{
+    return answered ? "is not running" : "cannot be found, for the reason that squeue gives above";
 }
 
 /* Adds the part that a line of squeue's describes, if it was asked for. It must run and be ours. */
@@ -139,13 +148,11 @@ static int find_parts(const struct target *target, struct parts *parts)
     while (squeue.output && getline(&line, &size, squeue.output) > 0)
         if (status == STATUS_OK)
             status = add_part(target, line, parts);
-    if (squeue.output)
-        finish(&squeue);
+    bool answered = squeue.output && finish(&squeue);
     if (status == STATUS_OK && parts->count == 0)
-        status = report(
-            STATUS_INVALID,
-            "job %s is not running; 'bind-policy report --job %s' explains one that has ended",
-            target->text, number);
+        status = report(STATUS_INVALID,
+                        "job %s %s; 'bind-policy report --job %s' explains one that has ended",
+                        target->text, absence(answered), number);
     free(line);
     free(number);
     return status;
@@ -161,9 +168,9 @@ static char *find_own_number(const char *name)
         return NULL;
     char line[sizeof "4294967295\n"];
     bool found = fgets(line, sizeof line, squeue.output) != NULL;
-    finish(&squeue);
+    bool answered = finish(&squeue);
     if (!found)
-        report(STATUS_INVALID, "job %s is not running", name);
+        report(STATUS_INVALID, "job %s %s", name, absence(answered));
     return found ? format_text("%lu", strtoul(line, NULL, 10)) : NULL;
 }
 

@@ -83,6 +83,10 @@ start_job() {
     run in_cluster bind-policy audit --job 9999
     assert_status 2
     assert_contains "'bind-policy report --job 9999' explains"
+    echo NoSuchKey=1 > "$BATS_TEST_TMPDIR/slurm.conf"
+    run in_cluster env SLURM_CONF="$BATS_TEST_TMPDIR/slurm.conf" bind-policy audit --job "$job"
+    assert_status 2
+    assert_contains "job $job cannot be found, for the reason that squeue gives"
     run in_cluster bind-policy audit --sample 0.1 --job "$job.7"
     assert_status 2
     assert_contains "step $job.7 is not running"
