@@ -253,7 +253,7 @@ static void a_successor_sends_nothing_to_its_predecessors_stream(void **state)
     memset(sink, 0, LONG);
     post_many(&old, 1, LONG);
     post_many(&old, 1, SHORT);
-    assert_int_not_equal(stream_wait(&old.stream).error, 0);
+    assert_int_equal(stream_wait(&old.stream).error, FI_EINVAL);
     read_and_close(&writer);
     assert_int_equal(stream_wait(&old.stream).error, FI_EHOSTDOWN);
     stream_close(&old.stream);
