@@ -34,8 +34,11 @@ install_symlink(preload_alias, pointing_to: 'libbind-share.so', install_dir: gua
 
 # The guard's directory is beside the multiplexer, in the build tree too.
 guard_build_dir = meson.project_build_root() / 'mux' / 'share'
+run_command('rm', '-rf', guard_build_dir, check: true)
 run_command('mkdir', '-p', guard_build_dir, check: true)
-run_command('ln', '-sf', guard.full_path(), guard_build_dir / preload_alias, check: true)
+foreach name : ['libbind-share.so', preload_alias]
+  run_command('ln', '-s', guard.full_path(), guard_build_dir / name, check: true)
+endforeach
 
 # Under streams=auto, sharers search a directory that has both.
 if have_mux
