@@ -232,16 +232,16 @@ static bool has_drained(const struct unit *unit)
     return true;
 }
 
-void connections_close_due(struct unit *unit)
+bool connections_close_due(struct unit *unit)
 {
     struct remote_peers *remote = &unit->remote;
     struct connection *connection;
 
     if (!remote->drain_deadline || (!has_drained(unit) && monotonic_now() < remote->drain_deadline))
-        return;
+        return false;
     /* The vector caches pointers to connections. */
     if (unit_renew_av(unit) != 0)
-        return;
+        return false;
     SLIST_FOREACH(connection, &remote->connections, link)
     {
         connection->silent |= needs_timer(connection);
@@ -250,6 +250,7 @@ void connections_close_due(struct unit *unit)
     }
     remote->drain_deadline = 0;
     unit->backlog_can_move = true;
+    return true;
 }
 
 void connections_close_unused(struct unit *unit)

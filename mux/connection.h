@@ -59,8 +59,8 @@ bool connection_open(struct connection *connection);
 /* Acts on deadlines. */
 void connections_check(struct unit *unit);
 
-/* Closes those that are due, if the others have drained. */
-void connections_close_due(struct unit *unit);
+/* Closes those that are due, if the others have drained. Returns whether it did. */
+bool connections_close_due(struct unit *unit);
 
 /* For the end of the process: a peer that is not told refuses the next reader on our context. */
 void connections_close_unused(struct unit *unit);

@@ -44,7 +44,8 @@ static void bury(struct peer *peer)
     if (peer->state == PEER_DEAD)
         return;
     peer->state = PEER_DEAD;
-    transfers_fail(peer, FI_EHOSTDOWN);
+    /* What a peer on another node sent can still arrive, until it has been disconnected. */
+    transfers_fail(peer, FI_EHOSTDOWN, peer->local);
     if (peer->generation > 0)
         segment_unmap(segment_alias(peer->epid, peer->generation));
 }
@@ -56,11 +57,16 @@ void peers_check(struct unit *unit)
     while (peer) {
         if (peer->local && segment_is_dead(&peer->segment, peer->epid)) {
             bury(peer);
-            /* Burying collects completions, which may take any peer off the list. */
-            peer = LIST_FIRST(&unit->busy);
+        } else if (peer->state == PEER_DEAD && !unit->remote.drain_deadline) {
+            peer_hold(peer);
+            transfers_fail(peer, FI_EHOSTDOWN, true);
+            peer_release(peer);
         } else {
             peer = LIST_NEXT(peer, busy_link);
+            continue;
         }
+        /* Those collect completions, which may take any peer off the list. */
+        peer = LIST_FIRST(&unit->busy);
     }
 }
 

@@ -49,7 +49,8 @@ void peer_release(struct peer *peer);
 /* Connects if need be. Returns 0 and sets the peer's address, or a positive error number. */
 int peer_reach(struct peer *peer);
 
-/* Fails the transfers of peers on this node that have died. */
+/* Fails the transfers of peers on this node that have died, and the last ones of dead peers
+ * elsewhere once no disconnection is due. */
 void peers_check(struct unit *unit);
 
 /* The same for a peer with no transfers, which peers_check() does not see, before it gets one. */

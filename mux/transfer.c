@@ -270,14 +270,17 @@ bool transfers_progress(struct unit *unit)
     return more;
 }
 
-static void fail_list(struct unit *unit, struct transfer_list *list, int error)
+static void fail_list(struct unit *unit, struct transfer_list *list, int error, bool all)
 {
     struct transfer *next;
 
     for (struct transfer *transfer = TAILQ_FIRST(list); transfer; transfer = next) {
         next = TAILQ_NEXT(transfer, link);
-        if (!psm_cancel(&unit->psm, &transfer->receive))
+        if (!psm_cancel(&unit->psm, &transfer->receive)) {
+            if (!all && transfer->issued && !transfer->copy && transfer->endpoint)
+                continue;
             flows_write_off(transfer);
+        }
         /* On another node, a first call to a dead peer reaches its successor, which answers. */
         if (transfer->issued && !transfer->peer->local) {
             transfer->written_off = true;
@@ -287,20 +290,20 @@ static void fail_list(struct unit *unit, struct transfer_list *list, int error)
     }
 }
 
-void transfers_fail(struct peer *peer, int error)
+void transfers_fail(struct peer *peer, int error, bool all)
 {
     struct unit *unit = peer->unit;
 
     collect_all(unit);
-    fail_list(unit, &peer->issued, error);
-    fail_list(unit, &peer->backlog, error);
+    fail_list(unit, &peer->issued, error, all);
+    fail_list(unit, &peer->backlog, error, true);
     /* libpsm2 answers the peer's last packets at the next poll, which must find it still mapped. */
     collect_all(unit);
 }
 
 void transfers_fail_backlog(struct peer *peer, int error)
 {
-    fail_list(peer->unit, &peer->backlog, error);
+    fail_list(peer->unit, &peer->backlog, error, true);
 }
 
 bool transfers_discard(struct endpoint *endpoint)

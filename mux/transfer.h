@@ -27,8 +27,8 @@ struct transfer {
     int provider_error;
 
     /* The provider cannot be made to let go of a buffer, except that of a long read. So all else
-     * goes through a copy, and a closed stream's memory is not touched. docs/streams.md has the one
-     * exception, under replaced writers. */
+     * goes through a copy, and a closed stream's memory is not touched. docs/streams.md has the
+     * exceptions, under replaced writers. */
     char *copy;
     struct psm_receive receive;
     size_t iov_count;
@@ -51,8 +51,9 @@ void transfer_post(struct transfer *transfer, struct endpoint *endpoint, struct 
 /* Delivers a batch of completions, and issues what that makes room for. False if there was none. */
 bool transfers_progress(struct unit *unit);
 
-/* Ends all transfers of a peer that has died. It must not be superseded. */
-void transfers_fail(struct peer *peer, int error);
+/* Ends the transfers of a peer that has died. If it is superseded, hold it. Unless `all`, those
+ * stay whose data has begun to arrive in a stream's own buffer. */
+void transfers_fail(struct peer *peer, int error, bool all);
 
 /* Ends those that have not been issued. */
 void transfers_fail_backlog(struct peer *peer, int error);

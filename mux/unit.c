@@ -66,11 +66,10 @@ static void do_tick(struct unit *unit, bool check)
         pthread_cond_wait(&unit->in_use, &unit->lock);
     while (transfers_progress(unit) && --batches > 0)
         continue;
-    if (check) {
-        peers_check(unit);
+    if (check)
         connections_check(unit);
-    }
-    connections_close_due(unit);
+    if (connections_close_due(unit) || check)
+        peers_check(unit);
 }
 
 static void *keep_moving(void *argument)

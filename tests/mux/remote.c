@@ -159,6 +159,8 @@ static void a_writer_that_dies_halfway_holds_up_no_other_stream(void **state)
     stall_halfway(&writer, &reader, HALFWAY_READS);
     writer = replace(&writer, MULTIPLEXED);
     read_and_close(&writer);
+    for (int read = 0; read < HALFWAY_READS; read++)
+        assert_int_equal(stream_wait(&reader.stream).error, FI_EHOSTDOWN);
     stream_close(&reader.stream);
     assert_others_unharmed();
     writer_stop(&writer);
@@ -315,6 +317,47 @@ static void answers_to_reads_that_have_failed_are_ignored(void **state)
     writer_stop(&stalled);
 }
 
+/* The rest of a killed writer's data may be waiting in a queue. Here its successor sends it. */
+static void a_read_does_not_end_while_its_data_can_arrive(void **state)
+{
+    static unsigned char when_ended[LONG];
+    struct writer stalled = writer_start_on("n2", DIRECT);
+    struct reader waiting = reader_connect(&stalled);
+    struct writer writer = writer_start_on("n2", MULTIPLEXED);
+    struct reader old = reader_open(&writer.contact);
+
+    (void)state;
+    writer = replace(&writer, MULTIPLEXED);
+    old.contact = writer.contact;
+    assert_int_equal(reader_fetch(&old, SHORT, 0), 0);
+    memset(sink, 0, LONG);
+    stall_halfway(&writer, &old, 1);
+    /* The old connection stays until this read is done. */
+    writer_freeze(&stalled);
+    post_many(&waiting, 1, SHORT);
+
+    struct reader new = reader_open(&writer.contact);
+    bool ended = !stream_is_quiet(&old.stream);
+    memcpy(when_ended, sink, LONG);
+    writer_command(&writer, 'g');
+    if (!ended) {
+        stream_wait(&old.stream);
+        memcpy(when_ended, sink, LONG);
+    }
+    usleep(PAST_LINGERING_US);
+    assert_true(memcmp(when_ended, sink, LONG) == 0);
+
+    stream_close(&old.stream);
+    writer_thaw(&stalled);
+    await_many(&waiting, 1);
+    stream_close(&waiting.stream);
+    stream_close(&new.stream);
+    /* The next stream must be the first to call. */
+    writer = replace(&writer, MULTIPLEXED);
+    writer_stop(&writer);
+    writer_stop(&stalled);
+}
+
 /* It might only be stalled, and a disconnection would then crash it. */
 static void a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers(void **state)
 {
@@ -394,6 +437,7 @@ int run_remote(void)
         cmocka_unit_test(a_multiplexed_writers_successor_ends_its_reads),
         cmocka_unit_test(a_successor_sends_nothing_to_its_predecessors_stream),
         cmocka_unit_test(answers_to_reads_that_have_failed_are_ignored),
+        cmocka_unit_test(a_read_does_not_end_while_its_data_can_arrive),
         cmocka_unit_test(a_direct_writer_that_owes_reads_fails_new_streams_until_it_answers),
     };
     int failures = cmocka_run_group_tests(before_opening, NULL, NULL);
