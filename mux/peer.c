@@ -50,23 +50,29 @@ static void bury(struct peer *peer)
         segment_unmap(segment_alias(peer->epid, peer->generation));
 }
 
+static bool can_send_no_more(struct peer *peer)
+{
+    if (peer->local)
+        return segment_is_dead(&peer->segment, peer->epid);
+    return peer->state == PEER_DEAD && !peer->unit->remote.drain_deadline;
+}
+
 void peers_check(struct unit *unit)
 {
-    struct peer *peer = LIST_FIRST(&unit->busy);
+    struct peer *next;
 
-    while (peer) {
-        if (peer->local && segment_is_dead(&peer->segment, peer->epid)) {
-            bury(peer);
-        } else if (peer->state == PEER_DEAD && !unit->remote.drain_deadline) {
-            peer_hold(peer);
-            transfers_fail(peer, FI_EHOSTDOWN, true);
-            peer_release(peer);
-        } else {
-            peer = LIST_NEXT(peer, busy_link);
+    for (struct peer *peer = LIST_FIRST(&unit->busy); peer; peer = next) {
+        next = LIST_NEXT(peer, busy_link);
+        if (!can_send_no_more(peer))
             continue;
-        }
-        /* Those collect completions, which may take any peer off the list. */
-        peer = LIST_FIRST(&unit->busy);
+        peer_hold(peer);
+        if (peer->local)
+            bury(peer);
+        else
+            transfers_fail(peer, FI_EHOSTDOWN, true);
+        /* That has collected completions, which may take any peer off the list. */
+        next = LIST_FIRST(&unit->busy);
+        peer_release(peer);
     }
 }
 
