@@ -184,9 +184,7 @@ the node goes on trying to cancel the step for ten minutes.
 
 One task plans for the others. Where Slurm divides the GPUs it first waits for
 every task that is alive. Either wait ends after 10 seconds in which no task has
-arrived, or 120 if the job gave a policy. Tasks that give up go without their
-plan, as above. That is all of them, unless the planner is killed or stopped in
-the few milliseconds in which it hands the plan out.
+arrived, or 120 if the job gave a policy.
 
 A plan's warnings are printed by the node with the most tasks. Other nodes log
 theirs, and print only those that come of their own ledger. Under *verbose*

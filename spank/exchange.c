@@ -22,15 +22,15 @@ enum {
 
 struct slot {
     atomic_bool counted;
-    off_t offset;       /* of the task's bytes in the file */
-    atomic_size_t size; /* 0 until they are all there */
+    off_t offset; /* of the task's bytes in the file */
+    size_t size;
     struct row row;
 };
 
 struct shared {
     atomic_uint state;
     atomic_uint counted;    /* the tasks that have come or died */
-    atomic_uint heartbeats; /* of a planner that waits for tasks, or hands out */
+    atomic_uint heartbeats; /* of a planner that waits for tasks */
     atomic_bool insists;
     atomic_bool failed;
     atomic_bool wants_end;
@@ -102,11 +102,6 @@ static void count_task(struct exchange *exchange, unsigned task)
         wake(&shared->counted);
 }
 
-static enum outcome outcome_for(const struct exchange *exchange, unsigned task)
-{
-    return exchange_size(exchange, task) ? OUTCOME_BIND : exchange_outcome(exchange);
-}
-
 enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned patience)
 {
     struct shared *shared = exchange->shared;
@@ -116,7 +111,7 @@ enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned pa
     unsigned state;
 
     count_task(exchange, task);
-    while ((state = shared->state) >= OUTCOME_PENDING && !exchange_size(exchange, task)) {
+    while ((state = shared->state) >= OUTCOME_PENDING) {
         if (state == AWAITING_ANY_TASK || (state == AWAITING_TASK_0 && may_plan)) {
             if (atomic_compare_exchange_strong(&shared->state, &state, PLANNING + task))
                 return OUTCOME_PENDING;
@@ -129,7 +124,7 @@ enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned pa
                 change_state(shared, state, OUTCOME_LOST);
         }
     }
-    return outcome_for(exchange, task);
+    return state;
 }
 
 bool exchange_gather(struct exchange *exchange, unsigned patience)
@@ -150,21 +145,16 @@ bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, s
 {
     struct slot *slot = &exchange->shared->slots[task];
 
-    /* Tasks that have given up run as Slurm placed them, and so must the rest. */
-    exchange->shared->heartbeats++;
-    if (exchange_outcome(exchange) == OUTCOME_LOST ||
-        pwrite(exchange->file, bytes, size, exchange->written) != (ssize_t)size)
-        return false;
     slot->offset = exchange->written;
     slot->size = size;
     exchange->written += (off_t)size;
-    return true;
+    return pwrite(exchange->file, bytes, size, slot->offset) == (ssize_t)size;
 }
 
 enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outcome outcome)
 {
     change_state(exchange->shared, PLANNING + task, outcome);
-    return outcome_for(exchange, task);
+    return exchange_outcome(exchange);
 }
 
 size_t exchange_size(const struct exchange *exchange, unsigned task)

@@ -27,18 +27,17 @@ struct exchange *exchange_new(unsigned tasks);
 
 struct row *exchange_row(struct exchange *exchange, unsigned task);
 
-/* Each task calls this once, having filled its row. One that finds its bytes there already is to
- * bind. The rest, but for the planner, wait for the outcome, and give up after `patience`
- * seconds in which nothing has happened. */
+/* Each task calls this once, having filled its row. All but the planner wait for the outcome, and
+ * give up after `patience` seconds in which nothing has happened. */
 enum outcome exchange_wait(struct exchange *exchange, unsigned task, unsigned patience);
 
 /* For the planner: waits until every task has come or died. Returns false if it gave up. */
 bool exchange_gather(struct exchange *exchange, unsigned patience);
 
-/* For the planner: leaves bytes for a task, unless the others have given up. */
+/* For the planner: leaves bytes for a task. */
 bool exchange_put(struct exchange *exchange, unsigned task, const void *bytes, size_t size);
 
-/* For the planner: wakes the others. Returns the outcome that holds for it. */
+/* For the planner: wakes the others. Returns the outcome that holds for all. */
 enum outcome exchange_settle(struct exchange *exchange, unsigned task, enum outcome outcome);
 
 /* How many bytes the planner has left for a task. */

@@ -79,22 +79,6 @@ TEST(all_agree_when_the_planner_dies_or_stands_still)
     }
 }
 
-TEST(a_task_that_has_its_bytes_waits_for_no_others)
-{
-    struct exchange *exchange = exchange_new(4);
-    assert_int_equal(exchange_wait(exchange, 0, LONG_WAIT), OUTCOME_PENDING);
-    for (unsigned task = 0; task < 3; task++)
-        assert_true(exchange_put(exchange, task, &task, sizeof task));
-    assert_int_equal(exchange_wait(exchange, 1, 1), OUTCOME_BIND);
-    assert_int_equal(exchange_outcome(exchange), OUTCOME_PENDING);
-
-    /* Only those that the planner did not reach go without. */
-    assert_int_equal(exchange_settle(exchange, 0, OUTCOME_LOST), OUTCOME_BIND);
-    assert_int_equal(exchange_wait(exchange, 2, LONG_WAIT), OUTCOME_BIND);
-    assert_int_equal(exchange_wait(exchange, 3, LONG_WAIT), OUTCOME_LOST);
-    exchange_free(exchange);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,7 +86,6 @@ int main(void)
         cmocka_unit_test(nobody_waits_for_a_dead_task),
         cmocka_unit_test(another_task_plans_for_a_late_first_one),
         cmocka_unit_test(all_agree_when_the_planner_dies_or_stands_still),
-        cmocka_unit_test(a_task_that_has_its_bytes_waits_for_no_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
