@@ -58,7 +58,7 @@ static char *name_launch(const struct libbind_self *self, struct libbind_error *
     struct text name = {0};
 
     text_add(&name, "%s %d %u %u ", step->name ? step->name : "",
-             step->tasks == 1 ? getpid() : self->caller.started_by.process, step->tasks,
+             step->tasks == 1 ? getpid() : self->caller.launcher_pid, step->tasks,
              step->cpus_per_task);
     text_add(&name, "%s ", cpus ? cpus : "");
     for (enum word word = 0; word < WORD_COUNT; word++) {
@@ -174,13 +174,12 @@ unsigned libbind_self_task(const struct libbind_self *self)
 /* Any task may be the first to fail, and its launcher then ends the rest. */
 static bool speaks_to(const struct libbind_self *self, enum libbind_audience audience)
 {
-    const struct launcher *launcher = self->caller.started_by.launcher;
     unsigned rank = 0;
 
     if (self->launch->verdict == LIBBIND_VERDICT_REFUSE)
         return true;
-    if (launcher && audience == LIBBIND_TO_STEP)
-        read_decimal(launcher_rank(launcher), &rank);
+    if (self->caller.launcher && audience == LIBBIND_TO_STEP)
+        read_decimal(launcher_rank(self->caller.launcher), &rank);
     return audience != LIBBIND_TO_LOG && self->caller.task == 0 && rank == 0;
 }
 

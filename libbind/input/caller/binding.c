@@ -63,7 +63,7 @@ void caller_find_binding(const struct caller *caller, struct text *option)
         text_add(option, "%s", passed);
     else if (getenv("HYDRA_USER_PROVIDED_BINDING"))
         text_add(option, "-bind-to");
-    else if (!text_add_mpirun_binding(option, caller->started_by.process))
+    else if (!text_add_mpirun_binding(option, caller->launcher_pid))
         add_choice(option, getpid(), "environ", binding_variables);
 }
 

@@ -66,7 +66,7 @@ static int ask_for(const struct caller *caller, enum libbind_self_text field, st
 static int take_launchers_numbers(struct caller *caller, unsigned *tasks,
                                   struct libbind_error **error)
 {
-    const struct launcher *launcher = caller->started_by.launcher;
+    const struct launcher *launcher = caller->launcher;
     const char *rank = launcher->local_rank;
     const char *count = launcher->local_count;
     struct text message = {0};
@@ -96,9 +96,9 @@ static int find_numbers(struct caller *caller, unsigned *tasks, struct libbind_e
         return 0;
     }
     if (take_given(caller, LIBBIND_SELF_TASK, 0, &caller->task, error) < 0 ||
-        (caller->started_by.launcher && take_launchers_numbers(caller, tasks, error) < 0))
+        (caller->launcher && take_launchers_numbers(caller, tasks, error) < 0))
         return -1;
-    if (!caller->started_by.launcher && !rank && *tasks > 1) {
+    if (!caller->launcher && !rank && *tasks > 1) {
         text_add(&message, "no launcher says which of the %u tasks this is; give ", *tasks);
         return ask_for(caller, LIBBIND_SELF_TASK, &message, error);
     }
@@ -144,26 +144,25 @@ int caller_identify(struct caller *caller, struct libbind_error **error)
 
     /* A task that is numbered by hand has a launcher that we do not know, inside any that we do. */
     if (!caller->texts[LIBBIND_SELF_TASK])
-        caller->started_by = launcher_find();
-    const struct launcher *launcher = caller->started_by.launcher;
-    if (launcher != &launchers[SLURM])
-        caller->daemon = process_read(caller->started_by.process, "environ");
+        caller->launcher = launcher_find(true, &caller->launcher_pid);
+    if (caller->launcher != &launchers[SLURM])
+        caller->daemon = process_read(caller->launcher_pid, "environ");
 
     if (find_numbers(caller, &tasks, error) < 0 ||
         !(caller->step = libbind_step_new(tasks, error)) ||
         libbind_step_inherit(caller->step, error) < 0)
         return -1;
-    return launcher == &launchers[HYDRA] ? restore_hydras_ranks(caller->step, error) : 0;
+    return caller->launcher == &launchers[HYDRA] ? restore_hydras_ranks(caller->step, error) : 0;
 }
 
 static int find_name(struct caller *caller, struct libbind_error **error)
 {
     struct text name = {0};
 
-    if (caller->texts[LIBBIND_SELF_NAME] || !caller->started_by.launcher)
+    if (caller->texts[LIBBIND_SELF_NAME] || !caller->launcher)
         return libbind_step_set_text(caller->step, LIBBIND_STEP_NAME,
                                      caller->texts[LIBBIND_SELF_NAME], error);
-    text_add_step_name(&name, caller->started_by);
+    text_add_step_name(&name, caller->launcher, caller->launcher_pid);
     caller->step->name = text_finish(&name, error);
     return caller->step->name ? 0 : -1;
 }
@@ -182,7 +181,7 @@ static unsigned most_of_list(const char *list)
 
 static void find_extent(const struct caller *caller)
 {
-    const struct launcher *launcher = caller->started_by.launcher;
+    const struct launcher *launcher = caller->launcher;
     struct libbind_step *step = caller->step;
     unsigned job_nodes = caller_job_number(caller, "SLURM_JOB_NUM_NODES");
     unsigned all = 0;
@@ -214,7 +213,7 @@ static int find_size(struct caller *caller, struct libbind_error **error)
     unsigned size = 0;
 
     /* Slurm's variable may be left from the job, with a step that was not given that size. */
-    if (caller->started_by.launcher == &launchers[SLURM] && !caller->texts[LIBBIND_SELF_CPUS] &&
+    if (caller->launcher == &launchers[SLURM] && !caller->texts[LIBBIND_SELF_CPUS] &&
         asked <= set_count(&step->cpus) / step->tasks)
         size = asked;
     if (caller->agent) {
@@ -236,7 +235,7 @@ static int find_users_binding(struct caller *caller, struct libbind_error **erro
     struct text option = {0};
 
     /* From 23.11, Slurm itself says "none" in the step that starts another launcher's daemons. */
-    if (memory && caller->started_by.launcher != &launchers[SLURM] && strcmp(memory, "none") == 0)
+    if (memory && caller->launcher != &launchers[SLURM] && strcmp(memory, "none") == 0)
         memory = NULL;
     step->keep_memory = (memory && *memory) || getenv("HYDRA_MEMBIND") || getenv("I_MPI_BIND_NUMA");
     if (caller->agent)

@@ -19,7 +19,8 @@ struct caller {
     char *options[CALLER_TEXTS];
     bool agent; /* mpirun started us unasked, so its own binding options are the user's choice */
 
-    struct started_by started_by;
+    const struct launcher *launcher; /* NULL if none started this process */
+    pid_t launcher_pid;              /* its own process on this node; 0 if that is not in sight */
     struct words daemon; /* the environment of a launcher's process that runs inside a job */
     unsigned task;       /* NONE for whichever number is free */
     struct libbind_step *step;

@@ -23,7 +23,7 @@ static int give_up(struct caller *caller, struct text *why, struct libbind_error
 
 static int give_up_narrowed(struct caller *caller, struct libbind_error **error)
 {
-    const struct launcher *launcher = caller->started_by.launcher;
+    const struct launcher *launcher = caller->launcher;
     struct text why = {0};
 
     text_add(&why,
@@ -37,8 +37,8 @@ static int require_unbound(struct caller *caller, struct libbind_error **error)
 {
     struct set others;
 
-    if (caller->step->tasks == 1 || !caller->started_by.process ||
-        !process_cpus(caller->started_by.process, &others))
+    if (caller->step->tasks == 1 || !caller->launcher_pid ||
+        !process_cpus(caller->launcher_pid, &others))
         return 0;
     set_remove(&others, &caller->step->cpus);
     return set_count(&others) ? give_up_narrowed(caller, error) : 0;
@@ -86,8 +86,8 @@ static int take_slurms_masks(struct caller *caller, struct libbind_error **error
 
 static int widen(struct caller *caller, struct libbind_error **error)
 {
-    const struct launcher *launcher = caller->started_by.launcher;
-    pid_t process = caller->started_by.process;
+    const struct launcher *launcher = caller->launcher;
+    pid_t process = caller->launcher_pid;
     struct set whole;
 
     if (launcher->reach == REACH_SLURM)
@@ -114,7 +114,7 @@ int caller_find_cpus(struct caller *caller, const struct libbind_node *node,
     if (step->tasks == 1 &&
         libbind_step_set_task_mask(step, 0, &step->cpus, sizeof step->cpus, error) < 0)
         return -1;
-    if (caller->started_by.launcher && widen(caller, error) < 0)
+    if (caller->launcher && widen(caller, error) < 0)
         return -1;
 
     /* Without task/cgroup, an unbound process can run anywhere on the node. Slurm's count may be of

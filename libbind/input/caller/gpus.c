@@ -50,7 +50,7 @@ static int take_slurms(struct caller *caller, struct libbind_error **error)
     /* Under --gpu-bind=none, Slurm 22.05 removes the step's list. */
     if ((job || list) && (is_jobs_script(caller) || (unbinds && !list)))
         list = job;
-    else if (list && binds && !unbinds && caller->started_by.launcher == &launchers[SLURM])
+    else if (list && binds && !unbinds && caller->launcher == &launchers[SLURM])
         return keep_slurms_division(caller->step, list, error);
     return libbind_step_set_text(caller->step, LIBBIND_STEP_GPUS, list ? list : "", error);
 }
@@ -58,7 +58,7 @@ static int take_slurms(struct caller *caller, struct libbind_error **error)
 int caller_find_gpus(struct caller *caller, struct libbind_error **error)
 {
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
-    bool slurms_task = caller->started_by.launcher == &launchers[SLURM];
+    bool slurms_task = caller->launcher == &launchers[SLURM];
 
     /* Flux writes a job's GPUs there, whatever their vendor, and -1 for none. */
     if (list && !slurms_task && (getenv("FLUX_TASK_RANK") || getenv("FLUX_URI")))

@@ -208,13 +208,13 @@ const char *launcher_value(const char *name)
     return name ? getenv(name) : NULL;
 }
 
-/* Children inherit the variables of every launcher above them, so the nearest giver decides.
- * `local` says whether its local rank and count are needed too. */
-static struct started_by find_innermost(bool local)
+/* Children inherit the variables of every launcher above them, so the nearest giver decides. */
+const struct launcher *launcher_find(bool local, pid_t *process)
 {
-    struct started_by found = {0};
+    const struct launcher *found = NULL;
     unsigned nearest = UINT_MAX;
 
+    *process = 0;
     for (const struct launcher *each = launchers; each < launchers + LAUNCHER_COUNT; each++) {
         if (!launcher_rank(each) || !getenv(each->local_rank) ||
             (local && !launcher_value(each->local_rank)))
@@ -227,27 +227,23 @@ static struct started_by find_innermost(bool local)
         if (distance >= nearest || (!in_sight && is_copy(each)))
             continue;
         nearest = distance;
-        found = (struct started_by){each, in_sight ? giver : 0};
+        found = each;
+        *process = in_sight ? giver : 0;
     }
     return found;
 }
 
-struct started_by launcher_find(void)
-{
-    return find_innermost(true);
-}
-
 const char *libbind_self_rank(void)
 {
-    const struct launcher *launcher = find_innermost(false).launcher;
+    pid_t process;
+    const struct launcher *launcher = launcher_find(false, &process);
 
     return launcher ? launcher_rank(launcher) : NULL;
 }
 
 /* For Slurm this gives JOB.STEP, which is also the plugin's name for the step. */
-void text_add_step_name(struct text *text, struct started_by started_by)
+void text_add_step_name(struct text *text, const struct launcher *launcher, pid_t process)
 {
-    const struct launcher *launcher = started_by.launcher;
     const char *separator = "";
 
     for (size_t i = 0; i < MAX_STEP_VARIABLES && launcher->step[i]; i++) {
@@ -260,7 +256,7 @@ void text_add_step_name(struct text *text, struct started_by started_by)
     if (*separator)
         return;
 
-    struct words line = process_read(launcher->step_option ? started_by.process : 0, "cmdline");
+    struct words line = process_read(launcher->step_option ? process : 0, "cmdline");
     const char *option = words_find(line, launcher->step_option);
     const char *value = option ? argz_next(line.text, line.length, option) : NULL;
     text_add(text, "%s", value ? value : launcher->name);

@@ -48,13 +48,9 @@ enum {
 
 extern const struct launcher launchers[LAUNCHER_COUNT];
 
-struct started_by {
-    const struct launcher *launcher; /* NULL if none started this process */
-    pid_t process;                   /* the launcher's own on this node; 0 if it is not in sight */
-};
-
-/* Finds the innermost launcher. */
-struct started_by launcher_find(void);
+/* Returns the innermost launcher, or NULL, and stores its process on this node: 0 if that is not in
+ * sight. `local` says whether its local rank and count are needed too. */
+const struct launcher *launcher_find(bool local, pid_t *process);
 
 /* Returns the value that the launcher gave one of its variables, or NULL. */
 const char *launcher_value(const char *name);
@@ -63,7 +59,7 @@ const char *launcher_value(const char *name);
 const char *launcher_rank(const struct launcher *launcher);
 
 /* Adds a name that the step's tasks agree on. */
-void text_add_step_name(struct text *text, struct started_by started_by);
+void text_add_step_name(struct text *text, const struct launcher *launcher, pid_t process);
 
 /* Reads a decimal number, with spaces round it allowed. Returns false for NULL too. */
 bool read_decimal(const char *text, unsigned *number);
