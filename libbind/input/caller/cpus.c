@@ -84,15 +84,16 @@ static int take_slurms_masks(struct caller *caller, struct libbind_error **error
     return 0;
 }
 
+/* With most launchers, the node's other tasks may run on the CPUs of the launcher's own process. */
 static int widen(struct caller *caller, struct libbind_error **error)
 {
     const struct launcher *launcher = caller->launcher;
     pid_t process = caller->launcher_pid;
     struct set whole;
 
-    if (launcher->reach == REACH_SLURM)
+    if (launcher == &launchers[SLURM])
         return caller->step->tasks > 1 ? take_slurms_masks(caller, error) : 0;
-    if (launcher->reach == REACH_UNBOUND ||
+    if (launcher->needs_unbound ||
         (launcher == &launchers[OPEN_MPI] && open_mpi_has_fence(process)))
         return require_unbound(caller, error);
     if (process && process_cpus(process, &whole))

@@ -116,7 +116,7 @@ const struct launcher launchers[LAUNCHER_COUNT] = {
             .step = {"PALS_APID"},
             .process = "pals*",
             .unbind = "mpiexec --cpu-bind none",
-            .reach = REACH_UNBOUND,
+            .needs_unbound = true,
         },
     [SLURM] =
         {
@@ -128,7 +128,6 @@ const struct launcher launchers[LAUNCHER_COUNT] = {
             .step = {"SLURM_JOB_ID", "SLURM_STEP_ID"},
             .process = "slurmstepd",
             .unbind = "srun --bind-policy=off with no --cpu-bind",
-            .reach = REACH_SLURM,
             .count_tasks = count_slurm_tasks,
         },
 };
@@ -246,7 +245,7 @@ void text_add_step_name(struct text *text, const struct launcher *launcher, pid_
 {
     const char *separator = "";
 
-    for (size_t i = 0; i < MAX_STEP_VARIABLES && launcher->step[i]; i++) {
+    for (size_t i = 0; i < COUNT_OF(launcher->step) && launcher->step[i]; i++) {
         const char *value = getenv(launcher->step[i]);
         if (value) {
             text_add(text, "%s%s", separator, value);

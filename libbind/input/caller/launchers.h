@@ -3,17 +3,6 @@
 
 #include "input/caller/process.h"
 
-enum {
-    MAX_STEP_VARIABLES = 3
-};
-
-/* Where a node's other tasks may run. */
-enum reach {
-    REACH_LAUNCHER, /* on the CPUs of the launcher's own process */
-    REACH_UNBOUND,  /* its process may have other jobs' CPUs too, so a task must come unbound */
-    REACH_SLURM,    /* in the masks that Slurm lists */
-};
-
 struct launcher {
     const char *name;
 
@@ -22,14 +11,14 @@ struct launcher {
     const char *rank;
     const char *other_rank; /* stands for `rank` in some modes */
     const char *local_count;
-    const char *count;                    /* of the tasks on all nodes */
-    const char *nodes;                    /* that they are on */
-    const char *step[MAX_STEP_VARIABLES]; /* together they name the step, on all its nodes */
+    const char *count;   /* of the tasks on all nodes */
+    const char *nodes;   /* that they are on */
+    const char *step[3]; /* together they name the step, on all its nodes */
 
     const char *process;     /* a pattern for the name of its process on a node */
     const char *step_option; /* that process's option that names the step, if no variable does */
     const char *unbind;      /* how to stop it narrowing a task's mask */
-    enum reach reach;
+    bool needs_unbound; /* its process may have other jobs' CPUs too, so tasks must come unbound */
 
     /* Counts the node's tasks, in place of `local_count`. Returns 0 if it cannot. */
     unsigned (*count_tasks)(void);
