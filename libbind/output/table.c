@@ -184,11 +184,10 @@ static void add_line(struct text *text, const char *const *cells, const size_t *
     text_add(text, "\n");
 }
 
-/* Adds every row or, without `text`, only measures them. */
-static bool visit_rows(const struct libbind_plan *plan, struct text *text, size_t *widths)
+/* Measures every row and, if `adds`, adds it too. */
+static void visit_rows(struct text *text, const struct libbind_plan *plan, size_t *widths,
+                       bool adds)
 {
-    bool failed = false;
-
     for (unsigned first = 0; first < plan->placement.task_count;) {
         struct text row[COLUMNS] = {0};
         const char *cells[COLUMNS];
@@ -198,18 +197,16 @@ static bool visit_rows(const struct libbind_plan *plan, struct text *text, size_
             size_t length = row[column].length;
 
             cells[column] = text_string(&row[column]);
-            failed |= row[column].failed;
             if (length && !widths[column])
                 widths[column] = strlen(headings[column]);
             if (length > widths[column] && length <= WIDEST)
                 widths[column] = length;
         }
-        if (text)
+        if (adds)
             add_line(text, cells, widths);
         for (enum column column = 0; column < COLUMNS; column++)
-            text_clear(&row[column]);
+            text_drop(&row[column], &text->failed);
     }
-    return !failed;
 }
 
 static void add_first_variables(struct text *text, const struct libbind_plan *plan)
@@ -243,10 +240,9 @@ char *libbind_plan_table(const struct libbind_plan *plan, struct libbind_error *
              plural(plan->placement.task_count), policy);
     free(policy);
 
-    bool measured = visit_rows(plan, NULL, widths);
+    visit_rows(&text, plan, widths, false);
     add_line(&text, headings, widths);
-    if (!measured || !visit_rows(plan, &text, widths))
-        text.failed = true;
+    visit_rows(&text, plan, widths, true);
     add_first_variables(&text, plan);
     for (unsigned i = 0; i < plan->notes.count; i++)
         text_add(&text, "%s%s\n",
