@@ -10,21 +10,12 @@ struct entry {
     unsigned skip;   /* how many entries from here on are known to have no seat left */
 };
 
-typedef struct span span_of_task(const struct libbind_plan *plan, unsigned task);
-
-static struct span cpus_of(const struct libbind_plan *plan, unsigned task)
+/* Returns a task's CPUs for BOX_CORE, or its devices of another kind. */
+static struct span span_of(const struct libbind_plan *plan, enum box_kind kind, unsigned task)
 {
-    return plan->placement.tasks[task].own_cpus;
-}
-
-static struct span gpus_of(const struct libbind_plan *plan, unsigned task)
-{
-    return plan->placement.tasks[task].gpus;
-}
-
-static struct span adapters_of(const struct libbind_plan *plan, unsigned task)
-{
-    return plan->adapters.of_task[task];
+    if (kind == BOX_CORE)
+        return plan->placement.tasks[task].own_cpus;
+    return kind == BOX_GPU ? plan->placement.tasks[task].gpus : plan->adapters.of_task[task];
 }
 
 static unsigned next_open(struct entry *entries, unsigned at)
@@ -36,19 +27,19 @@ static unsigned next_open(struct entry *entries, unsigned at)
     return at;
 }
 
-static bool seat(const struct libbind_plan *plan, span_of_task *span_of, const unsigned *indexes,
+static bool seat(const struct libbind_plan *plan, enum box_kind kind, const unsigned *indexes,
                  struct seats *all)
 {
     unsigned length = 0;
 
     for (unsigned t = 0; t < plan->placement.task_count; t++)
-        length = most_of(length, span_end(span_of(plan, t)));
+        length = most_of(length, span_end(span_of(plan, kind, t)));
     struct entry *entries = calloc((size_t)length + 1, sizeof(*entries));
     if (!entries)
         return false;
 
     for (unsigned t = 0; t < plan->placement.task_count; t++) {
-        struct span span = span_of(plan, t);
+        struct span span = span_of(plan, kind, t);
 
         entries[span.first].starts++;
         entries[span_end(span)].ends++;
@@ -94,9 +85,9 @@ bool svg_seat_tasks(struct picture *picture)
         return false;
     picture->gpus = picture->cpus + node->cpu_count;
     picture->adapters = picture->gpus + node->gpu_count;
-    if (!seat(plan, cpus_of, plan->placement.cpus, picture->cpus) ||
-        !seat(plan, gpus_of, plan->placement.gpus, picture->gpus) ||
-        !seat(plan, adapters_of, plan->adapters.list, picture->adapters))
+    if (!seat(plan, BOX_CORE, plan->placement.cpus, picture->cpus) ||
+        !seat(plan, BOX_GPU, plan->placement.gpus, picture->gpus) ||
+        !seat(plan, BOX_ADAPTER, plan->adapters.list, picture->adapters))
         return false;
     size_seats(picture);
     return true;
