@@ -97,20 +97,42 @@ static struct box *add_device(struct picture *picture, const struct slot *slot, 
     return box;
 }
 
-static void add_devices(struct picture *picture)
+static void add_gpus(struct picture *picture)
 {
-    const struct libbind_node *node = picture->plan->node;
+    const struct libbind_plan *plan = picture->plan;
 
-    for (unsigned i = 0; i < node->gpu_count; i++) {
-        const struct gpu *gpu = &node->gpus[i];
+    for (unsigned i = 0; i < plan->node->gpu_count; i++) {
+        const struct gpu *gpu = &plan->node->gpus[i];
         struct box *box = add_device(picture, &gpu->slot, BOX_GPU, i);
 
+        box->seats = &picture->gpus[i];
+        box->ours = !plan->gpus.table || set_has(&plan->gpus.given, i);
         text_add(&box->label, "%s GPU %u", vendors[gpu->vendor].name, gpu->number);
+        text_add(&box->caption, "%s", gpu->slot.address);
+        if (gpu->partition != NONE)
+            text_add(&box->caption, "/%u", gpu->partition);
     }
-    for (unsigned i = 0; i < node->adapter_count; i++) {
-        struct box *box = add_device(picture, &node->adapters[i].slot, BOX_ADAPTER, i);
+}
 
-        text_add(&box->label, "%s", node->adapters[i].name);
+static void add_adapters(struct picture *picture)
+{
+    static const char *const fabrics[] = {
+        [ADAPTER_OMNI_PATH] = "Omni-Path",
+        [ADAPTER_INFINIBAND] = "InfiniBand",
+        [ADAPTER_SLINGSHOT] = "Slingshot",
+        [ADAPTER_EFA] = "EFA",
+    };
+
+    for (unsigned i = 0; i < picture->plan->node->adapter_count; i++) {
+        const struct adapter *adapter = &picture->plan->node->adapters[i];
+        struct box *box = add_device(picture, &adapter->slot, BOX_ADAPTER, i);
+        bool roce = adapter->kind == ADAPTER_INFINIBAND && adapter->ethernet;
+
+        box->seats = &picture->adapters[i];
+        box->ours = adapter->active && adapter->eligible;
+        text_add(&box->label, "%s", adapter->name);
+        text_add(&box->caption, "%s%s", roce ? "Ethernet" : fabrics[adapter->kind],
+                 adapter->active ? "" : ", down");
     }
 }
 
@@ -198,7 +220,6 @@ static void size_box(struct box *box)
 bool svg_lay_out(struct picture *picture)
 {
     const struct libbind_node *node = picture->plan->node;
-    bool failed = false;
 
     /* At the most, each core has a package, a domain and a cache to itself. */
     picture->boxes =
@@ -208,10 +229,9 @@ bool svg_lay_out(struct picture *picture)
         return false;
     picture->box_count = 1;
     add_cores(picture);
-    add_devices(picture);
-    for (unsigned i = picture->box_count; i--;) {
-        failed |= picture->boxes[i].label.failed;
+    add_gpus(picture);
+    add_adapters(picture);
+    for (unsigned i = picture->box_count; i--;)
         size_box(&picture->boxes[i]);
-    }
-    return !failed;
+    return true;
 }

@@ -135,52 +135,18 @@ static void draw_core(struct text *svg, const struct picture *picture, const str
     draw_area(svg, "outline", area, 0);
 }
 
-/* Leaves the device's group open, and its caption's text too. */
-static void draw_device(struct text *svg, const struct box *box, struct area area,
-                        const struct seats *seats, bool ours)
+static void draw_device(struct text *svg, const struct box *box, struct area area)
 {
     struct area seating = {area.x, area.y + area.height - SEAT_HEIGHT, area.width, SEAT_HEIGHT};
+    unsigned middle = area.x + area.width / 2;
 
     text_add(svg, "<g id=\"%s%u\">", box->kind == BOX_GPU ? "gpu" : "adapter", box->index);
-    draw_area(svg, state_of(seats, ours), area, 0);
-    draw_seats(svg, seats, seating, DEVICE_SEATS, true);
+    draw_area(svg, state_of(box->seats, box->ours), area, 0);
+    draw_seats(svg, box->seats, seating, DEVICE_SEATS, true);
     draw_area(svg, "outline", area, 0);
-    draw_text(svg, "seat", area.x + area.width / 2, area.y + LABEL_HEIGHT - 1,
-              text_string(&box->label));
-    text_add(svg, "<text class=\"caption\" x=\"%u\" y=\"%u\">", area.x + area.width / 2,
-             seating.y - 3);
-}
-
-static void draw_gpu(struct text *svg, const struct picture *picture, const struct box *box,
-                     struct area area)
-{
-    const struct step_gpus *gpus = &picture->plan->gpus;
-    const struct gpu *gpu = &picture->plan->node->gpus[box->index];
-
-    draw_device(svg, box, area, &picture->gpus[box->index],
-                !gpus->table || set_has(&gpus->given, box->index));
-    add_escaped(svg, gpu->slot.address, sizeof(gpu->slot.address));
-    if (gpu->partition != NONE)
-        text_add(svg, "/%u", gpu->partition);
-    text_add(svg, "</text></g>\n");
-}
-
-static void draw_adapter(struct text *svg, const struct picture *picture, const struct box *box,
-                         struct area area)
-{
-    static const char *const fabrics[] = {
-        [ADAPTER_OMNI_PATH] = "Omni-Path",
-        [ADAPTER_INFINIBAND] = "InfiniBand",
-        [ADAPTER_SLINGSHOT] = "Slingshot",
-        [ADAPTER_EFA] = "EFA",
-    };
-    const struct adapter *adapter = &picture->plan->node->adapters[box->index];
-    bool roce = adapter->kind == ADAPTER_INFINIBAND && adapter->ethernet;
-
-    draw_device(svg, box, area, &picture->adapters[box->index],
-                adapter->active && adapter->eligible);
-    text_add(svg, "%s%s</text></g>\n", roce ? "Ethernet" : fabrics[adapter->kind],
-             adapter->active ? "" : ", down");
+    draw_text(svg, "seat", middle, area.y + LABEL_HEIGHT - 1, text_string(&box->label));
+    draw_text(svg, "caption", middle, seating.y - 3, text_string(&box->caption));
+    text_add(svg, "</g>\n");
 }
 
 /* Also makes the positions of the boxes that it holds absolute. */
@@ -202,10 +168,8 @@ static void draw_box(struct text *svg, const struct picture *picture, const stru
     }
     if (box->kind == BOX_CORE) {
         draw_core(svg, picture, &picture->plan->node->cores[box->index], area);
-    } else if (box->kind == BOX_GPU) {
-        draw_gpu(svg, picture, box, area);
-    } else if (box->kind == BOX_ADAPTER) {
-        draw_adapter(svg, picture, box, area);
+    } else if (box->kind == BOX_GPU || box->kind == BOX_ADAPTER) {
+        draw_device(svg, box, area);
     } else if (box->kind != BOX_NODE) {
         draw_area(svg, classes[box->kind], area, 4);
         draw_text(svg, box->kind == BOX_CACHE ? "label" : "name", area.x + PADDING,
@@ -297,8 +261,10 @@ char *libbind_plan_svg(const struct libbind_plan *plan, struct libbind_error **e
     else
         svg.failed = true;
 
-    for (unsigned i = 0; i < picture.box_count; i++)
-        text_clear(&picture.boxes[i].label);
+    for (unsigned i = 0; i < picture.box_count; i++) {
+        text_drop(&picture.boxes[i].label, &svg.failed);
+        text_drop(&picture.boxes[i].caption, &svg.failed);
+    }
     free(picture.boxes);
     free(picture.cpus);
     free(policy);

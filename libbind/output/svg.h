@@ -43,6 +43,9 @@ struct box {
     unsigned index; /* of a core, GPU or adapter */
     struct span cores;
     struct text label;
+    struct text caption; /* this and the next two are a device's */
+    const struct seats *seats;
+    bool ours; /* the step may use it */
     struct boxes parts;
     struct boxes devices;
     struct box *next;
@@ -63,7 +66,8 @@ struct picture {
     unsigned box_count;
 };
 
-/* Each returns false when out of memory, leaving what it made in the picture. */
+/* Each returns false when out of memory, leaving what it made in the picture. A box's texts
+ * remember their own failures. */
 
 /* Fills in the seats. */
 bool svg_seat_tasks(struct picture *picture);

@@ -152,6 +152,7 @@ static void boxes_nest_within_the_page(void **state)
             assert_nested(box, box->parts.first, box->devices.first);
             assert_nested(box, box->devices.first, NULL);
             text_clear(&box->label);
+            text_clear(&box->caption);
         }
         free(picture.boxes);
         free(picture.cpus);
