@@ -51,23 +51,22 @@ void advise(const char *format, ...)
     va_end(arguments);
 }
 
-static void print_holder(const char *name, uid_t user)
+static void print_holder(const struct libbind_claims *claims, unsigned index)
 {
+    uid_t user;
+    char *name = escape(libbind_claims_holder(claims, index, &user), "");
     const struct passwd *entry = getpwuid(user);
-    char *escaped = escape(name, "");
-    printf("  step %s of %s (uid %u)", escaped, entry ? entry->pw_name : "an unknown user", user);
-    free(escaped);
+    printf("  step %s of %s (uid %u)", name, entry ? entry->pw_name : "an unknown user", user);
+    free(name);
 }
 
 static void print_holders(const struct libbind_claims *claims, unsigned unit)
 {
-    const char *name;
-    uid_t user;
-    for (unsigned i = 0; (name = libbind_claims_holder(claims, i, &user)); i++) {
+    for (unsigned i = 0; libbind_claims_holder(claims, i, NULL); i++) {
         unsigned contexts = libbind_claims_contexts(claims, i, unit);
         if (contexts == 0)
             continue;
-        print_holder(name, user);
+        print_holder(claims, i);
         printf(" has a place in %u context%s\n", contexts, plural(contexts));
     }
 }
@@ -150,11 +149,9 @@ static bool check_ledger(const char *directory, bool has_units, struct libbind_c
 static void print_list(const struct libbind_claims *claims, unsigned index,
                        enum libbind_task_field field, const char *kind)
 {
-    uid_t user;
-    const char *name = libbind_claims_holder(claims, index, &user);
     char *list = need(libbind_claims_list(claims, index, field, NULL));
     if (*list) {
-        print_holder(name, user);
+        print_holder(claims, index);
         printf(" holds %s %s\n", kind, list);
     }
     free(list);
