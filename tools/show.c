@@ -110,16 +110,15 @@ static void put_number(const struct output *output, const char *name, json_int_t
         fprintf(output->line, " %s=%lld", name, number);
 }
 
-/* Frees `set`, which is NULL if it could not be had. */
-static int put_list(const struct output *output, const char *name, hwloc_bitmap_t set)
+/* Frees `set`. If that could not be had and is NULL, the command ends, having printed nothing. */
+static void put_list(const struct output *output, const char *name, hwloc_bitmap_t set)
 {
     if (!set)
-        return report(STATUS_UNMET, "cannot read the %s: %s", name, strerror(errno));
+        exit(report(STATUS_UNMET, "cannot read the %s: %s", name, strerror(errno)));
     char *list = list_text(set);
     put_text(output, name, list);
     free(list);
     hwloc_bitmap_free(set);
-    return STATUS_OK;
 }
 
 static void put_identity(const struct output *output)
@@ -137,7 +136,7 @@ static void put_identity(const struct output *output)
 }
 
 /* A policy that names no nodes may use all that the cpuset allows, so those are shown. */
-static int put_memory(const struct output *output)
+static void put_memory(const struct output *output)
 {
     /* The call fails on a kernel without NUMA, and in a container that filters it. */
     struct bitmask *nodes = numa_allocate_nodemask();
@@ -145,10 +144,8 @@ static int put_memory(const struct output *output)
     bool known = get_mempolicy(&mode, nodes->maskp, nodes->size + 1, NULL, 0) == 0 &&
                  (mode & MEMORY_MODE_BITS) < (int)COUNT(memory_modes);
     put_text(output, "mem", known ? memory_modes[mode & MEMORY_MODE_BITS] : "unknown");
-    int status = put_list(output, "nodes",
-                          bitmap_of(numa_bitmask_weight(nodes) ? nodes : numa_all_nodes_ptr));
+    put_list(output, "nodes", bitmap_of(numa_bitmask_weight(nodes) ? nodes : numa_all_nodes_ptr));
     numa_bitmask_free(nodes);
-    return status;
 }
 
 static void put_variables(const struct output *output)
@@ -173,7 +170,7 @@ static void note_place(void *data)
     team->places[team->thread_number()] = (struct place){process_cpus(0), sched_getcpu()};
 }
 
-static int put_place(const struct output *output, int thread, const struct place *place)
+static void put_place(const struct output *output, int thread, const struct place *place)
 {
     struct output inner = {output->line, output->object ? json_object() : NULL};
     if (output->object) {
@@ -183,9 +180,8 @@ static int put_place(const struct output *output, int thread, const struct place
         put_identity(output);
     }
     put_number(&inner, "thread", thread);
-    int status = put_list(&inner, "cpus", place->cpus);
+    put_list(&inner, "cpus", place->cpus);
     put_number(&inner, "on", place->cpu);
-    return status;
 }
 
 /* Runs a parallel region as GCC compiles one, so that the runtime itself reads the variables. */
@@ -209,12 +205,10 @@ static int put_threads(const struct output *output)
     parallel(note_place, &team, 0, 0);
     if (output->object)
         json_object_set_new(output->object, "threads", json_array());
-    int status = STATUS_OK;
-    for (int thread = 0; status == STATUS_OK && thread < count && team.places[thread].cpus;
-         thread++)
-        status = put_place(output, thread, &team.places[thread]);
+    for (int thread = 0; thread < count && team.places[thread].cpus; thread++)
+        put_place(output, thread, &team.places[thread]);
     free(team.places);
-    return status;
+    return STATUS_OK;
 }
 
 static int run(const struct arguments *arguments)
@@ -227,12 +221,10 @@ static int run(const struct arguments *arguments)
     };
 
     put_identity(&output);
-    int status = put_list(&output, "cpus", process_cpus(0));
-    if (status == STATUS_OK)
-        status = put_memory(&output);
+    put_list(&output, "cpus", process_cpus(0));
+    put_memory(&output);
     put_variables(&output);
-    if (status == STATUS_OK && arguments->values[THREADS])
-        status = put_threads(&output);
+    int status = arguments->values[THREADS] ? put_threads(&output) : STATUS_OK;
     if (output.object)
         json_dumpf(output.object, output.line, JSON_ENSURE_ASCII);
     json_decref(output.object);
