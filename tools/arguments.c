@@ -163,10 +163,6 @@ static int parse(const struct subcommand *subcommand, int argc, char **argv,
     while (status == STATUS_OK) {
         const char *word = argv[optind];
         int key = getopt_long(argc, argv, letters, names, NULL);
-        if (key == -1 && word && subcommand->takes_command) {
-            arguments->command = argv + optind;
-            return STATUS_OK;
-        }
         if (key == -1)
             break;
         int index = find_option(subcommand, key);
@@ -182,7 +178,9 @@ static int parse(const struct subcommand *subcommand, int argc, char **argv,
         else
             status = refuse_option(subcommand, word);
     }
-    while (status == STATUS_OK && optind < argc)
+    /* What follows "--" is the command, or else more operands. */
+    arguments->command = argv + optind;
+    while (status == STATUS_OK && !subcommand->takes_command && optind < argc)
         status = add_operand(subcommand, arguments, argv[optind++]);
     return status;
 }
@@ -195,7 +193,7 @@ static int run_with_policy(const struct subcommand *subcommand, struct arguments
         return print_text(libbind_policy_help(&error), &error);
 
     /* This comes first, since a command without its "--" is also a wrong policy. */
-    if (subcommand->takes_command && !(arguments->command && arguments->command[0])) {
+    if (subcommand->takes_command && !arguments->command[0]) {
         libbind_error_free(error);
         return refuse_command(subcommand);
     }
