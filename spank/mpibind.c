@@ -1,5 +1,6 @@
 #include "mpibind.h"
 
+#include "base/strings.h"
 #include "numbers.h"
 
 #include <stdio.h>
@@ -21,46 +22,35 @@ enum topic {
 };
 
 static const struct {
-    const char *theirs;
+    const char *theirs; /* words that mean the same, separated by spaces */
     enum topic topic;
     const char *ours;
 } words[] = {
     {"on", MODE, "auto"},
     {"off", MODE, "off"},
-    {"gpu", GPU, "gpu=split"},
-    {"gpu:1", GPU, "gpu=split"},
+    {"gpu gpu:1", GPU, "gpu=split"},
     {"gpu:0", GPU, "gpu=off"},
     {"visdevs", GPU, "gpu=all"},
-    {"v", VERBOSE, "verbose"},
+    {"v verbose debug", VERBOSE, "verbose"},
     {"v:0", VERBOSE, ""},
-    {"verbose", VERBOSE, "verbose"},
-    {"debug", VERBOSE, "verbose"},
-    {"h", HELP, "help"},
-    {"help", HELP, "help"},
-    {"master", NOTHING, ""},
-    {"master:0", NOTHING, ""},
-    {"master:1", NOTHING, ""},
-    {"greedy", NOTHING, ""},
-    {"greedy:0", NOTHING, ""},
-    {"greedy:1", NOTHING, ""},
-    {"omp_places", NOTHING, ""},
-    {"omp_proc_bind", NOTHING, ""},
+    {"h help", HELP, "help"},
+    {"master master:0 master:1 greedy greedy:0 greedy:1 omp_places omp_proc_bind", NOTHING, ""},
 };
 
 static bool translate(const char *word, const char *chosen[TOPICS], unsigned *smt)
 {
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (strcmp(word, words[i].theirs) == 0) {
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (list_has(words[i].theirs, " ", word, strlen(word))) {
             chosen[words[i].topic] = words[i].ours;
             return true;
         }
     }
     unsigned level;
-    if (strncmp(word, "v:", 2) == 0 && parse_count(word + 2, &level)) {
+    if (parse_count(after_start(word, "v:"), &level)) {
         chosen[VERBOSE] = "verbose";
         return true;
     }
-    return strncmp(word, "smt:", 4) == 0 && parse_count(word + 4, smt) && *smt > 0;
+    return parse_count(after_start(word, "smt:"), smt) && *smt > 0;
 }
 
 bool mpibind_option_policy(const char *option, char **policy)
