@@ -3,6 +3,8 @@
  * tell these apart. SPANK does not show srun's options, so we ask as a cli_filter does. */
 #include "srun.h"
 
+#include "base/strings.h"
+
 #include <getopt.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -49,16 +51,12 @@ static bool was_typed(const char *name)
 /* Whether SLURM_CPU_BIND is Slurm's. That one joins three parts, which it also sets apart. */
 static bool cpu_bind_is_inherited(void)
 {
-    const char *whole = getenv("SLURM_CPU_BIND");
-    const char *parts[] = {getenv("SLURM_CPU_BIND_VERBOSE"), ",", getenv("SLURM_CPU_BIND_TYPE"),
-                           getenv("SLURM_CPU_BIND_LIST")};
+    const char *rest = after_start(getenv("SLURM_CPU_BIND"), getenv("SLURM_CPU_BIND_VERBOSE"));
 
-    for (size_t i = 0; whole && i < sizeof parts / sizeof *parts; i++) {
-        if (!parts[i] || strncmp(whole, parts[i], strlen(parts[i])) != 0)
-            return false;
-        whole += strlen(parts[i]);
-    }
-    return whole && !*whole;
+    rest = after_start(rest, ",");
+    rest = after_start(rest, getenv("SLURM_CPU_BIND_TYPE"));
+    rest = after_start(rest, getenv("SLURM_CPU_BIND_LIST"));
+    return rest && !*rest;
 }
 
 void srun_init(void)
