@@ -30,23 +30,22 @@ struct kept {
     int64_t expires;
 };
 
-static bool ask_declaration(struct declaration *declaration)
+/* Runs in a child that then exits, and so frees nothing. */
+static bool ask_and_write_declaration(int file)
 {
     node_info_msg_t *reply = NULL;
-    if (slurm_load_node_single(&reply, (char *)node_name(), SHOW_ALL) != SLURM_SUCCESS)
+    if (slurm_load_node_single(&reply, (char *)node_name(), SHOW_ALL) != SLURM_SUCCESS ||
+        reply->record_count != 1)
         return false;
-    bool found = reply->record_count == 1;
-    if (found) {
-        const node_info_t *node = reply->node_array;
-        *declaration = (struct declaration){
-            .cores = (unsigned)node->sockets * node->cores,
-            .threads_per_core = node->threads,
-            .cpus = node->cpus,
-            .job_cpus = node->cpus_efctv,
-        };
-    }
-    slurm_free_node_info_msg(reply);
-    return found;
+
+    const node_info_t *node = reply->node_array;
+    struct declaration declaration = {
+        .cores = (unsigned)node->sockets * node->cores,
+        .threads_per_core = node->threads,
+        .cpus = node->cpus,
+        .job_cpus = node->cpus_efctv,
+    };
+    return write(file, &declaration, sizeof declaration) >= 0;
 }
 
 /* Slurm's calls wait for MessageTimeout or longer, so a child that can be killed makes this one. */
@@ -60,7 +59,7 @@ bool controller_ask_declaration(struct declaration *declaration)
 
     pid_t child = fork();
     if (child == 0)
-        _exit(!ask_declaration(&answer) || write(ends[1], &answer, sizeof answer) < 0);
+        _exit(!ask_and_write_declaration(ends[1]));
     close(ends[1]);
 
     bool answered = poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, ANSWER_WAIT) > 0 &&
