@@ -127,10 +127,16 @@ static void finish(struct transfer *transfer, int error)
         transfer_free(transfer);
 }
 
-static void drop_remote_completion(void)
+/* `transfer` is NULL for the completion of a peer's write. */
+static void complete(struct transfer *transfer, int error, int provider_error)
 {
-    SAY_ONCE("dropped the completion of a peer's write: it does not say which stream it is for. "
-             "Run this program without streams=.");
+    if (!transfer) {
+        SAY_ONCE("dropped the completion of a peer's write: it does not say which stream it is "
+                 "for. Run this program without streams=.");
+    } else if (!transfer->written_off) {
+        transfer->provider_error = provider_error;
+        finish(transfer, error);
+    }
 }
 
 static bool collect_error(struct unit *unit)
@@ -140,15 +146,7 @@ static bool collect_error(struct unit *unit)
 
     if (fi_cq_readerr(unit->cq, entry, 0) != 1)
         return false;
-    struct transfer *transfer = entry->op_context;
-    if (!transfer) {
-        drop_remote_completion();
-        return true;
-    }
-    if (transfer->written_off)
-        return true;
-    transfer->provider_error = entry->prov_errno;
-    finish(transfer, entry->err);
+    complete(entry->op_context, entry->err, entry->prov_errno);
     return true;
 }
 
@@ -160,14 +158,8 @@ static bool collect_some(struct unit *unit)
 
     if (count == -FI_EAVAIL)
         return collect_error(unit);
-    for (ssize_t i = 0; i < count; i++) {
-        struct transfer *transfer = entries[i].op_context;
-
-        if (!transfer)
-            drop_remote_completion();
-        else if (!transfer->written_off)
-            finish(transfer, 0);
-    }
+    for (ssize_t i = 0; i < count; i++)
+        complete(entries[i].op_context, 0, 0);
     return count > 0;
 }
 
