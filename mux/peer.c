@@ -45,7 +45,7 @@ static void bury(struct peer *peer)
         return;
     peer->state = PEER_DEAD;
     /* What a peer on another node sent can still arrive, until it has been disconnected. */
-    transfers_fail(peer, FI_EHOSTDOWN, peer->local);
+    transfers_fail(peer, peer->local);
     if (peer->generation > 0)
         segment_unmap(segment_alias(peer->epid, peer->generation));
 }
@@ -69,7 +69,7 @@ void peers_check(struct unit *unit)
         if (peer->local)
             bury(peer);
         else
-            transfers_fail(peer, FI_EHOSTDOWN, true);
+            transfers_fail(peer, true);
         /* That has collected completions, which may take any peer off the list. */
         next = LIST_FIRST(&unit->busy);
         peer_release(peer);

@@ -262,40 +262,39 @@ bool transfers_progress(struct unit *unit)
     return more;
 }
 
-static void fail_list(struct unit *unit, struct transfer_list *list, int error, bool all)
+void transfers_fail_backlog(struct peer *peer, int error)
 {
     struct transfer *next;
 
-    for (struct transfer *transfer = TAILQ_FIRST(list); transfer; transfer = next) {
+    for (struct transfer *transfer = TAILQ_FIRST(&peer->backlog); transfer; transfer = next) {
         next = TAILQ_NEXT(transfer, link);
-        if (!psm_cancel(&unit->psm, &transfer->receive)) {
-            if (!all && transfer->issued && !transfer->copy && transfer->endpoint)
-                continue;
-            flows_write_off(transfer);
-        }
-        /* On another node, a first call to a dead peer reaches its successor, which answers. */
-        if (transfer->issued && !transfer->peer->local) {
-            transfer->written_off = true;
-            SLIST_INSERT_HEAD(&unit->written_off, transfer, written_off_link);
-        }
         finish(transfer, error);
     }
 }
 
-void transfers_fail(struct peer *peer, int error, bool all)
+void transfers_fail(struct peer *peer, bool all)
 {
     struct unit *unit = peer->unit;
+    struct transfer *next;
 
     collect_all(unit);
-    fail_list(unit, &peer->issued, error, all);
-    fail_list(unit, &peer->backlog, error, true);
+    for (struct transfer *transfer = TAILQ_FIRST(&peer->issued); transfer; transfer = next) {
+        next = TAILQ_NEXT(transfer, link);
+        if (!psm_cancel(&unit->psm, &transfer->receive)) {
+            if (!all && !transfer->copy && transfer->endpoint)
+                continue;
+            flows_write_off(transfer);
+        }
+        /* On another node, a first call to a dead peer reaches its successor, which answers. */
+        if (!peer->local) {
+            transfer->written_off = true;
+            SLIST_INSERT_HEAD(&unit->written_off, transfer, written_off_link);
+        }
+        finish(transfer, FI_EHOSTDOWN);
+    }
+    transfers_fail_backlog(peer, FI_EHOSTDOWN);
     /* libpsm2 answers the peer's last packets at the next poll, which must find it still mapped. */
     collect_all(unit);
-}
-
-void transfers_fail_backlog(struct peer *peer, int error)
-{
-    fail_list(peer->unit, &peer->backlog, error, true);
 }
 
 bool transfers_discard(struct endpoint *endpoint)

@@ -51,9 +51,9 @@ void transfer_post(struct transfer *transfer, struct endpoint *endpoint, struct 
 /* Delivers a batch of completions, and issues what that makes room for. False if there was none. */
 bool transfers_progress(struct unit *unit);
 
-/* Ends the transfers of a peer that has died. If it is superseded, hold it. Unless `all`, those
+/* Ends a dead peer's transfers with FI_EHOSTDOWN. If it is superseded, hold it. Unless `all`, those
  * stay whose data has begun to arrive in a stream's own buffer. */
-void transfers_fail(struct peer *peer, int error, bool all);
+void transfers_fail(struct peer *peer, bool all);
 
 /* Ends those that have not been issued. */
 void transfers_fail_backlog(struct peer *peer, int error);
