@@ -135,18 +135,6 @@ static struct peer *replace_peer(struct peer **slot, const struct peer *model)
     return peer;
 }
 
-/* For an address that arrives after its successor's. */
-static struct peer *past_peer(const struct peer *model)
-{
-    struct peer *peer = new_peer(model);
-
-    if (peer) {
-        peer->state = PEER_DEAD;
-        peer->superseded = true;
-    }
-    return peer;
-}
-
 static bool succeeds(const struct peer *now, const struct peer *before)
 {
     if (now->local)
@@ -164,14 +152,18 @@ struct peer *peer_find(struct unit *unit, const struct psm_name *name)
     if (model.local)
         model.segment = segment_find(model.epid);
 
-    if (!slot)
+    if (!slot) {
         peer = add_peer(&model);
-    else if (psm_stamp_is_earlier(model.stamp, (*slot)->stamp))
-        peer = past_peer(&model);
-    else if (succeeds(&model, *slot))
+    } else if (psm_stamp_is_earlier(model.stamp, (*slot)->stamp)) {
+        /* This address has arrived after its successor's. */
+        model.state = PEER_DEAD;
+        model.superseded = true;
+        peer = new_peer(&model);
+    } else if (succeeds(&model, *slot)) {
         peer = replace_peer(slot, &model);
-    else
+    } else {
         peer = *slot;
+    }
     if (!peer)
         return NULL;
 
