@@ -245,16 +245,28 @@ static void a_multiplexed_writers_successor_ends_its_reads(void **state)
 }
 
 /* A stream that first calls after its writer was replaced reaches the successor, whose memory is at
- * the same addresses where those are not randomised. */
+ * the same addresses where those are not randomised. It is answered if the two writers chose the
+ * same key for themselves. */
+static struct reader open_then_replace(struct writer *writer, bool same_key)
+{
+    struct reader old = reader_open(&writer->contact);
+
+    *writer = replace(writer, MULTIPLEXED);
+    old.contact.address = writer->contact.address;
+    if (same_key) {
+        old.contact = writer->contact;
+        assert_int_equal(reader_fetch(&old, SHORT, 0), 0);
+    }
+    return old;
+}
+
 static void a_successor_sends_nothing_to_its_predecessors_stream(void **state)
 {
     static unsigned char zeros[LONG];
     struct writer writer = writer_start_on("n2", MULTIPLEXED);
-    struct reader old = reader_open(&writer.contact);
+    struct reader old = open_then_replace(&writer, false);
 
     (void)state;
-    writer = replace(&writer, MULTIPLEXED);
-    old.contact.address = writer.contact.address;
     memset(sink, 0, LONG);
     post_many(&old, 1, LONG);
     post_many(&old, 1, SHORT);
@@ -268,7 +280,6 @@ static void a_successor_sends_nothing_to_its_predecessors_stream(void **state)
     writer_stop(&writer);
 }
 
-/* Such a stream is answered if the two writers chose the same key for themselves. */
 static void answers_to_reads_that_have_failed_are_ignored(void **state)
 {
     /* Closing frees the old peer, so that ASan sees a read that is finished again. */
@@ -286,11 +297,8 @@ static void answers_to_reads_that_have_failed_are_ignored(void **state)
 
     (void)state;
     for (size_t i = 0; i < sizeof rounds / sizeof *rounds; i++) {
-        struct reader old = reader_open(&writer.contact);
+        struct reader old = open_then_replace(&writer, true);
 
-        writer = replace(&writer, MULTIPLEXED);
-        old.contact = writer.contact;
-        assert_int_equal(reader_fetch(&old, SHORT, 0), 0);
         old.contact.key += rounds[i].refused;
         writer_freeze(&writer);
         post_many(&old, 1, rounds[i].length);
@@ -327,12 +335,9 @@ static void a_read_does_not_end_while_its_data_can_arrive(void **state)
     struct writer stalled = writer_start_on("n2", DIRECT);
     struct reader waiting = reader_connect(&stalled);
     struct writer writer = writer_start_on("n2", MULTIPLEXED);
-    struct reader old = reader_open(&writer.contact);
+    struct reader old = open_then_replace(&writer, true);
 
     (void)state;
-    writer = replace(&writer, MULTIPLEXED);
-    old.contact = writer.contact;
-    assert_int_equal(reader_fetch(&old, SHORT, 0), 0);
     memset(sink, 0, LONG);
     stall_halfway(&writer, &old, 1);
     /* The old connection stays until this read is done. */
