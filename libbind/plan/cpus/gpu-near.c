@@ -6,10 +6,10 @@
 
 /* Splits the pool wherever the cores beside a GPU with a quota begin or end. Where one GPU's cores
  * enclose another's, it splits at domains too, so that their tasks can go round each other. */
-static struct region *push_gpu_regions(const struct gpu_placer *gpus, unsigned *count)
+static struct regions split_at_gpus(const struct gpu_placer *gpus)
 {
     struct placer *placer = gpus->placer;
-    struct region *regions = placer->stack + placer->stack_used;
+    struct regions regions = empty_list(placer, LIST_BESIDE_GPUS);
     struct set bounds = {0};
     struct span last = {0};
     enum level level = LEVEL_NODE;
@@ -23,60 +23,51 @@ static struct region *push_gpu_regions(const struct gpu_placer *gpus, unsigned *
         set_add(&bounds, last.first);
         set_add(&bounds, span_end(last) % placer->core_count);
     }
-    *count = 0;
     for (unsigned first = 0, end; first < placer->core_count; first = end) {
-        unsigned pieces;
-
-        end = first + 1;
-        while (end < placer->core_count && !set_has(&bounds, end))
-            end++;
-        regions_push(placer, (struct span){first, end - first}, level, &pieces);
-        *count += pieces;
+        end = least_of(set_next(&bounds, first + 1), placer->core_count);
+        add_regions(placer, (struct span){first, end - first}, level, &regions);
     }
     return regions;
 }
 
-static bool distribute_quota(struct region *regions, unsigned count, struct span near,
-                             unsigned tasks)
+static bool distribute_quota(struct regions regions, struct span near, unsigned tasks)
 {
     unsigned first = 0;
     unsigned end;
 
-    while (first < count && !span_within(regions[first].cores, near))
+    while (first < regions.count && !span_within(regions.list[first].cores, near))
         first++;
-    for (end = first; end < count && span_within(regions[end].cores, near); end++)
-        tasks += regions[end].tasks;
-    return distribute_tasks(regions + first, end - first, tasks, false);
+    for (end = first; end < regions.count && span_within(regions.list[end].cores, near); end++)
+        tasks += regions.list[end].tasks;
+    return distribute_tasks(regions.list + first, end - first, tasks, false);
 }
 
 bool place_beside_gpus(const struct gpu_placer *gpus)
 {
     struct placer *placer = gpus->placer;
-    unsigned count;
-    struct region *regions = push_gpu_regions(gpus, &count);
+    struct regions regions = split_at_gpus(gpus);
     bool fits = true;
 
-    for (unsigned i = 0; i < count; i++)
-        regions[i].room = count_fitting(placer, regions[i].cores);
+    for (unsigned i = 0; i < regions.count; i++)
+        regions.list[i].room = count_fitting(placer, regions.list[i].cores);
     for (const struct pool_gpu *at = gpus->list; at < gpus->list + gpus->count; at++)
-        fits = fits && (!at->quota || distribute_quota(regions, count, at->near, at->quota));
+        fits = fits && (!at->quota || distribute_quota(regions, at->near, at->quota));
     placer->placed = 0;
-    for (unsigned i = 0; fits && i < count; i++)
-        fits = place_on_own_cores(placer, regions[i].cores, regions[i].tasks);
-    regions_pop(placer, count);
+    for (unsigned i = 0; fits && i < regions.count; i++)
+        fits = place_on_own_cores(placer, regions.list[i].cores, regions.list[i].tasks);
     return fits;
 }
 
 /* Adds a task to the nearest region that has room, and returns the core at which it would open.
  * With `beside` only a region beside the GPU will do, and NONE says that none has room. */
-static unsigned enter_region(const struct gpu_placer *gpus, struct region *regions, unsigned count,
-                             unsigned gpu, bool beside)
+static unsigned enter_region(const struct gpu_placer *gpus, struct regions regions, unsigned gpu,
+                             bool beside)
 {
     unsigned near = gpus->list[gpu].near.first;
     struct region *best = NULL;
     unsigned least = beside ? 1 : NONE;
 
-    for (struct region *region = regions; region < regions + count; region++) {
+    for (struct region *region = regions.list; region < regions.list + regions.count; region++) {
         unsigned distance =
             region->tasks < region->room
                 ? gpu_distance(gpus, node_cores_of(gpus->placer, region->cores), gpu)
@@ -94,8 +85,7 @@ static unsigned enter_region(const struct gpu_placer *gpus, struct region *regio
 }
 
 /* Fills `starts`, in ascending order. Tasks that can be beside their GPUs choose first. */
-static void choose_starts(const struct gpu_placer *gpus, struct region *regions, unsigned count,
-                          unsigned *starts)
+static void choose_starts(const struct gpu_placer *gpus, struct regions regions, unsigned *starts)
 {
     for (unsigned task = 0; task < gpus->tasks; task++)
         starts[task] = NONE;
@@ -105,7 +95,7 @@ static void choose_starts(const struct gpu_placer *gpus, struct region *regions,
         for (unsigned i = 0; i < gpus->count; i++) {
             for (unsigned task = 0; task < gpus->list[i].quota; task++, start++) {
                 if (*start == NONE)
-                    *start = enter_region(gpus, regions, count, i, pass == 0);
+                    *start = enter_region(gpus, regions, i, pass == 0);
             }
         }
     }
@@ -142,19 +132,17 @@ int place_towards_gpus(const struct gpu_placer *gpus, struct libbind_error **err
         return fail_memory(error);
     placer->placed = 0;
     for (enum level level = LEVEL_NUMA; !placer->placed && level <= LEVEL_NODE; level++) {
-        unsigned count;
         unsigned room = 0;
-        struct region *regions = regions_push(placer, whole_pool(placer), level, &count);
+        struct regions regions = split_cores(placer, whole_pool(placer), level);
 
-        for (unsigned i = 0; i < count; i++) {
-            regions[i].room = count_fitting(placer, regions[i].cores);
-            room += regions[i].room;
+        for (unsigned i = 0; i < regions.count; i++) {
+            regions.list[i].room = count_fitting(placer, regions.list[i].cores);
+            room += regions.list[i].room;
         }
         if (room >= placer->placement->task_count)
-            choose_starts(gpus, regions, count, starts);
-        for (unsigned i = 0; i < count; i++)
-            place_near_starts(placer, &regions[i], starts + placer->placed);
-        regions_pop(placer, count);
+            choose_starts(gpus, regions, starts);
+        for (unsigned i = 0; i < regions.count; i++)
+            place_near_starts(placer, &regions.list[i], starts + placer->placed);
     }
     free(starts);
     return 0;

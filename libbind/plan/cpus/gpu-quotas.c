@@ -97,20 +97,19 @@ static void keep_least_loaded(struct gpu_placer *gpus)
 }
 
 /* Adds up to `odd` tasks to the regions that have more on their cores than their quotas hold. */
-static void add_where_placed(const struct gpu_placer *gpus, struct region *regions, unsigned count,
-                             unsigned odd)
+static void add_where_placed(const struct gpu_placer *gpus, struct regions regions, unsigned odd)
 {
-    for (struct region *region = regions; odd && region < regions + count; region++) {
+    for (struct region *at = regions.list; odd && at < regions.list + regions.count; at++) {
         unsigned there = 0;
 
-        if (!region->cores.count)
+        if (!at->cores.count)
             continue;
 
-        struct span cores = node_cores_of(gpus->placer, region->cores);
+        struct span cores = node_cores_of(gpus->placer, at->cores);
         for (unsigned task = 0; task < gpus->tasks; task++)
             there += span_meets(taker(gpus, task)->cores, cores);
-        for (; odd && region->tasks < there && region->tasks < region->room; odd--)
-            region->tasks++;
+        for (; odd && at->tasks < there && at->tasks < at->room; odd--)
+            at->tasks++;
     }
 }
 
@@ -131,33 +130,31 @@ static void share_among_heads(struct pool_gpu *list, unsigned count, unsigned ta
 }
 
 /* Gives the first GPU of each bundle an even quota. The odd tasks go where cores are emptiest. */
-static int set_even_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+static void set_even_quotas(struct gpu_placer *gpus)
 {
     unsigned tasks = gpus->tasks;
     unsigned bundles = gpus->extra ? tasks : gpus->count / gpus->each;
-    struct region *regions = calloc(gpus->count, sizeof *regions);
-    unsigned count = 0;
+    unsigned even = tasks / bundles;
+    struct regions regions = empty_list(gpus->placer, LIST_BESIDE_GPUS);
 
-    if (!regions)
-        return fail_memory(error);
     for (unsigned i = 0; i < bundles; i++)
         gpus->list[gpus->extra ? i * gpus->count / tasks : i * gpus->each].quota = 1;
-    for (unsigned i = 0; i < gpus->count; count++) {
-        regions[count].cores = gpus->list[i].near;
+    for (unsigned i = 0; i < gpus->count;) {
+        struct region region = {.cores = gpus->list[i].near};
+
         for (unsigned end = neighbours_end(gpus, i); i < end; i++) {
-            regions[count].tasks += gpus->list[i].quota * (tasks / bundles);
-            regions[count].room += gpus->list[i].quota * (tasks / bundles + 1);
+            region.tasks += gpus->list[i].quota * even;
+            region.room += gpus->list[i].quota * (even + 1);
         }
+        regions.list[regions.count++] = region;
     }
     if (!tasks_can_move(gpus->placer))
-        add_where_placed(gpus, regions, count, tasks % bundles);
-    distribute_over_packages(gpus->placer, regions, count, tasks, false);
+        add_where_placed(gpus, regions, tasks % bundles);
+    distribute_over_packages(gpus->placer, regions, tasks, false);
     for (unsigned first = 0, end, region = 0; first < gpus->count; first = end, region++) {
         end = neighbours_end(gpus, first);
-        share_among_heads(gpus->list + first, end - first, regions[region].tasks);
+        share_among_heads(gpus->list + first, end - first, regions.list[region].tasks);
     }
-    free(regions);
-    return 0;
 }
 
 static struct span cover(struct span a, struct span b)
@@ -181,7 +178,7 @@ static void widen_bundles(struct gpu_placer *gpus)
     }
 }
 
-static int set_counted_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+static void set_counted_quotas(struct gpu_placer *gpus)
 {
     struct placement *placement = gpus->placer->placement;
     unsigned count = gpus->placer->step_gpus->count;
@@ -200,11 +197,9 @@ static int set_counted_quotas(struct gpu_placer *gpus, struct libbind_error **er
     if (placement->claims_gpus && gpus->placer->loads)
         keep_least_loaded(gpus);
     sort_gpus(gpus);
-    if (set_even_quotas(gpus, error) < 0)
-        return -1;
+    set_even_quotas(gpus);
     if (gpus->holding == HOLD_SHARED)
         widen_bundles(gpus);
-    return 0;
 }
 
 /* Fills placement.gpus and `fixed` from the launcher's lists, or for gpu=all. */
@@ -267,6 +262,8 @@ bool gpus_are_fixed(const struct placer *placer)
 
 int set_quotas(struct gpu_placer *gpus, struct libbind_error **error)
 {
-    return gpus_are_fixed(gpus->placer) ? set_fixed_quotas(gpus, error)
-                                        : set_counted_quotas(gpus, error);
+    if (gpus_are_fixed(gpus->placer))
+        return set_fixed_quotas(gpus, error);
+    set_counted_quotas(gpus);
+    return 0;
 }

@@ -105,20 +105,20 @@ static unsigned home_distance(const struct placer *placer, struct span cores, st
 
 /* Returns the region with room that is nearest to `home` and then, unless compact, the emptiest in
  * the emptiest package. */
-static struct region *best_region(const struct placer *placer, struct region *regions,
-                                  unsigned count, unsigned cores, struct span home)
+static struct region *best_region(const struct placer *placer, struct regions regions,
+                                  unsigned cores, struct span home)
 {
     struct region *best = NULL;
     unsigned best_distance = NONE;
     unsigned best_package = 0;
 
-    for (unsigned first = 0, end; first < count; first = end) {
+    for (unsigned first = 0, end; first < regions.count; first = end) {
         unsigned package = 0;
 
-        end = package_end(placer, regions, count, first);
+        end = package_end(placer, regions, first);
         for (unsigned i = first; i < end; i++)
-            package += regions[i].tasks;
-        for (struct region *at = regions + first; at < regions + end; at++) {
+            package += regions.list[i].tasks;
+        for (struct region *at = regions.list + first; at < regions.list + end; at++) {
             if (at->tasks + cores > at->cores.count)
                 continue;
 
@@ -137,42 +137,42 @@ static struct region *best_region(const struct placer *placer, struct region *re
     return best;
 }
 
-static bool assign_greedily(const struct placer *placer, struct region *regions, unsigned count,
-                            struct items items)
+static bool assign_greedily(const struct placer *placer, struct regions regions, struct items items)
 {
     sort(items, homes_first);
-    for (unsigned i = 0; i < count; i++)
-        regions[i].tasks = 0;
+    for (unsigned i = 0; i < regions.count; i++)
+        regions.list[i].tasks = 0;
     for (struct item *item = items.list; item < items.list + items.count; item++) {
-        struct region *best = best_region(placer, regions, count, item->cores, item->home);
+        struct region *best = best_region(placer, regions, item->cores, item->home);
 
         if (!best)
             return false;
         best->tasks += item->cores;
-        item->region = (unsigned)(best - regions);
+        item->region = (unsigned)(best - regions.list);
     }
     return true;
 }
 
 /* Looks for any way to fit. Each task, largest first, takes the first region that has room; where
  * none has, the task before it moves on to a later one. */
-static bool assign_by_search(struct region *regions, unsigned count, struct items items)
+static bool assign_by_search(struct regions regions, struct items items)
 {
     struct item *item = items.list;
 
     sort(items, largest_first);
-    for (unsigned i = 0; i < count; i++)
-        regions[i].tasks = 0;
+    for (unsigned i = 0; i < regions.count; i++)
+        regions.list[i].tasks = 0;
     for (unsigned at = 0, retreats = 0; item < items.list + items.count;) {
-        while (at < count && regions[at].tasks + item->cores > regions[at].cores.count)
+        while (at < regions.count &&
+               regions.list[at].tasks + item->cores > regions.list[at].cores.count)
             at++;
-        if (at < count) {
-            regions[at].tasks += item->cores;
+        if (at < regions.count) {
+            regions.list[at].tasks += item->cores;
             item++->region = at;
             at = item < items.list + items.count && item->cores == item[-1].cores ? at : 0;
         } else if (item > items.list && retreats++ < MOST_RETREATS) {
             at = (--item)->region;
-            regions[at++].tasks -= item->cores;
+            regions.list[at++].tasks -= item->cores;
         } else {
             return false;
         }
@@ -182,66 +182,62 @@ static bool assign_by_search(struct region *regions, unsigned count, struct item
 
 /* Fills the regions' room with items that are sorted by task. Unless the policy is compact, it
  * leaves a task for each later region. Returns whether they fit; only `commit` assigns them. */
-static bool walk_in_order(const struct placer *placer, const struct region *regions, unsigned count,
-                          struct items items, bool commit)
+static bool walk_in_order(const struct placer *placer, struct regions regions, struct items items,
+                          bool commit)
 {
     unsigned open = 0; /* the regions from `at` on that have any room */
     unsigned at = 0;
     unsigned taken = 0;
 
-    for (unsigned i = 0; i < count; i++)
-        open += regions[i].room > 0;
+    for (unsigned i = 0; i < regions.count; i++)
+        open += regions.list[i].room > 0;
     for (unsigned i = 0; i < items.count; taken += items.list[i++].cores) {
-        for (; at < count && (taken + items.list[i].cores > regions[at].room ||
-                              (taken && !placer->compact && items.count - i < open));
+        for (; at < regions.count && (taken + items.list[i].cores > regions.list[at].room ||
+                                      (taken && !placer->compact && items.count - i < open));
              taken = 0)
-            open -= regions[at++].room > 0;
-        if (at == count)
+            open -= regions.list[at++].room > 0;
+        if (at == regions.count)
             return false;
         items.list[i].region = commit ? at : items.list[i].region;
     }
     return true;
 }
 
-static bool assign_in_order(const struct placer *placer, const struct region *regions,
-                            unsigned count, struct items items)
+static bool assign_in_order(const struct placer *placer, struct regions regions, struct items items)
 {
     sort(items, by_task);
-    return walk_in_order(placer, regions, count, items, false) &&
-           walk_in_order(placer, regions, count, items, true);
+    return walk_in_order(placer, regions, items, false) &&
+           walk_in_order(placer, regions, items, true);
 }
 
 /* Assigns the tasks again, in order, if that uses the same regions and none is then fuller than the
  * fullest is now. */
-static void restore_order(const struct placer *placer, struct region *regions, unsigned count,
-                          struct items items)
+static void restore_order(const struct placer *placer, struct regions regions, struct items items)
 {
-    const struct region *fullest = regions;
+    const struct region *fullest = regions.list;
 
-    for (struct region *at = regions; at < regions + count; at++) {
+    for (struct region *at = regions.list; at < regions.list + regions.count; at++) {
         at->room = at->tasks;
         if (at->tasks * fullest->cores.count > fullest->tasks * at->cores.count)
             fullest = at;
     }
-    if (assign_in_order(placer, regions, count, items))
+    if (assign_in_order(placer, regions, items))
         return;
-    for (struct region *at = regions; at < regions + count; at++)
+    for (struct region *at = regions.list; at < regions.list + regions.count; at++)
         at->room = at->tasks ? fullest->tasks * at->cores.count / fullest->cores.count : 0;
-    assign_in_order(placer, regions, count, items);
+    assign_in_order(placer, regions, items);
 }
 
-static bool assign(const struct placer *placer, struct region *regions, unsigned count,
-                   struct items items)
+static bool assign(const struct placer *placer, struct regions regions, struct items items)
 {
-    if (assign_greedily(placer, regions, count, items)) {
-        if (count > 1 && !items.list[0].home.count)
-            restore_order(placer, regions, count, items);
+    if (assign_greedily(placer, regions, items)) {
+        if (regions.count > 1 && !items.list[0].home.count)
+            restore_order(placer, regions, items);
         return true;
     }
-    for (unsigned i = 0; i < count; i++)
-        regions[i].room = regions[i].cores.count;
-    return assign_in_order(placer, regions, count, items) ||
-           assign_by_search(regions, count, items);
+    for (unsigned i = 0; i < regions.count; i++)
+        regions.list[i].room = regions.list[i].cores.count;
+    return assign_in_order(placer, regions, items) || assign_by_search(regions, items);
 }
 
 static void place_side_by_side(struct placer *placer, unsigned first, struct items items)
@@ -287,13 +283,12 @@ static void place_items(struct placer *placer, struct span cores, struct items i
 static bool place_by_level(struct placer *placer, struct span cores, struct items items,
                            enum level level)
 {
-    unsigned count;
-    struct region *regions = regions_push(placer, cores, level, &count);
-    bool fits = (level != LEVEL_SOCKET || count > 1) && assign(placer, regions, count, items);
+    struct regions regions = split_cores(placer, cores, level);
+    bool fits = assign(placer, regions, items);
 
     sort(items, by_region);
     for (unsigned first = 0, end = 0; fits && first < items.count; first = end) {
-        struct span inner = regions[items.list[first].region].cores;
+        struct span inner = regions.list[items.list[first].region].cores;
 
         while (end < items.count && items.list[end].region == items.list[first].region)
             end++;
@@ -304,15 +299,21 @@ static bool place_by_level(struct placer *placer, struct span cores, struct item
         else
             place_items(placer, inner, inside, level == LEVEL_SOCKET ? LEVEL_NUMA : LEVEL_L3);
     }
-    regions_pop(placer, count);
     return fits;
+}
+
+/* Packages are tried only where there are several, so never from inside their own list. */
+static bool place_by_packages(struct placer *placer, struct span cores, struct items items)
+{
+    return region_end(placer, cores.first, span_end(cores), LEVEL_SOCKET) < span_end(cores) &&
+           place_by_level(placer, cores, items, LEVEL_SOCKET);
 }
 
 static void place_items(struct placer *placer, struct span cores, struct items items,
                         enum level level)
 {
     while (items.count && !place_by_level(placer, cores, items, level) &&
-           !(level == LEVEL_NUMA && place_by_level(placer, cores, items, LEVEL_SOCKET)))
+           !(level == LEVEL_NUMA && place_by_packages(placer, cores, items)))
         place_largest(placer, &cores, &items);
 }
 
@@ -322,21 +323,19 @@ static void stretch(struct placer *placer, struct items items)
 {
     unsigned least = items.list->cores;
     unsigned takers = 0;
-    unsigned count;
 
     for (unsigned task = 0; task < items.count; task++)
         takers += stretches(placer, task);
     if (!takers)
         return;
 
-    struct region *domains = regions_push(placer, whole_pool(placer), LEVEL_NUMA, &count);
+    struct regions domains = split_cores(placer, whole_pool(placer), LEVEL_NUMA);
     for (unsigned share = least + (placer->core_count - least * items.count) / takers;; share--) {
         for (struct item *item = items.list; item < items.list + items.count; item++)
             item->cores = stretches(placer, item->task) ? share : least;
-        if (share == least || takers < count || assign(placer, domains, count, items))
+        if (share == least || takers < domains.count || assign(placer, domains, items))
             break;
     }
-    regions_pop(placer, count);
 }
 
 /* Where the tasks cannot have cores of their own, each CPU stands as a core. */

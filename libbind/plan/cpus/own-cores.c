@@ -39,27 +39,26 @@ unsigned count_fitting(const struct placer *placer, struct span cores)
 }
 
 /* Returns the cores of task `task` when each task has nearly the same number of grains. */
-static struct span even_part(const struct region *grains, unsigned count, unsigned task,
-                             unsigned tasks)
+static struct span even_part(struct regions grains, unsigned task, unsigned tasks)
 {
-    unsigned first = grains[task * count / tasks].cores.first;
+    unsigned first = grains.list[task * grains.count / tasks].cores.first;
+    unsigned end = span_end(grains.list[(task + 1) * grains.count / tasks - 1].cores);
 
-    return (struct span){first, span_end(grains[(task + 1) * count / tasks - 1].cores) - first};
+    return (struct span){first, end - first};
 }
 
 /* Divides a run of cores evenly, unless that leaves a task short. */
 static bool place_evenly(struct placer *placer, struct span cores, unsigned tasks, struct need need)
 {
-    unsigned count;
-    const struct region *grains = regions_push(placer, cores, need.grain, &count);
-    bool enough = true;
+    struct regions grains = split_cores(placer, cores, need.grain);
 
-    for (unsigned task = 0; enough && task < tasks; task++)
-        enough = meets_need(placer, even_part(grains, count, task, tasks), need);
-    for (unsigned task = 0; enough && task < tasks; task++)
-        place_next(placer, cpus_of(placer, even_part(grains, count, task, tasks)));
-    regions_pop(placer, count);
-    return enough;
+    for (unsigned task = 0; task < tasks; task++) {
+        if (!meets_need(placer, even_part(grains, task, tasks), need))
+            return false;
+    }
+    for (unsigned task = 0; task < tasks; task++)
+        place_next(placer, cpus_of(placer, even_part(grains, task, tasks)));
+    return true;
 }
 
 static void place_in_turn(struct placer *placer, struct span cores, unsigned tasks,
@@ -74,53 +73,42 @@ static void place_in_turn(struct placer *placer, struct span cores, unsigned tas
     }
 }
 
-/* Pushes a level's regions and distributes the tasks. Returns NULL if they do not fit so. */
-static struct region *distribute_over(struct placer *placer, struct span cores, enum level level,
-                                      unsigned tasks, struct need need, unsigned *count)
+/* Distributes the tasks over a level's regions. Returns no regions if they do not fit so. */
+static struct regions distribute_over(const struct placer *placer, struct span cores,
+                                      enum level level, unsigned tasks, struct need need)
 {
-    struct region *regions = regions_push(placer, cores, level, count);
+    struct regions regions = split_cores(placer, cores, level);
 
-    for (unsigned i = 0; i < *count; i++)
-        regions[i].room = count_shares(placer, regions[i].cores, need);
-    if (distribute_over_packages(placer, regions, *count, tasks, placer->compact))
-        return regions;
-    regions_pop(placer, *count);
-    return NULL;
+    for (unsigned i = 0; i < regions.count; i++)
+        regions.list[i].room = count_shares(placer, regions.list[i].cores, need);
+    if (!distribute_over_packages(placer, regions, tasks, placer->compact))
+        regions.count = 0;
+    return regions;
 }
 
 static void place_along_caches(struct placer *placer, const struct region *region, struct need need)
 {
-    unsigned count;
-    const struct region *caches =
-        need.grain == LEVEL_CORE
-            ? distribute_over(placer, region->cores, LEVEL_L3, region->tasks, need, &count)
-            : NULL;
+    struct regions caches = {0};
 
-    if (!caches) {
+    if (need.grain == LEVEL_CORE)
+        caches = distribute_over(placer, region->cores, LEVEL_L3, region->tasks, need);
+    if (!caches.count)
         place_in_turn(placer, region->cores, region->tasks, need);
-        return;
-    }
-    for (unsigned i = 0; i < count; i++)
-        place_in_turn(placer, caches[i].cores, caches[i].tasks, need);
-    regions_pop(placer, count);
+    for (unsigned i = 0; i < caches.count; i++)
+        place_in_turn(placer, caches.list[i].cores, caches.list[i].tasks, need);
 }
 
-/* Returns the most cores that every task can have inside a domain. */
-static unsigned share_within_domains(struct placer *placer, struct span cores, unsigned tasks)
+/* Returns the most cores that every task can have inside a domain. The cores hold all the tasks. */
+static unsigned share_within_domains(const struct placer *placer, struct span cores, unsigned tasks)
 {
     struct need one_core = {.count = 1};
-    unsigned count;
+    struct regions domains = distribute_over(placer, cores, LEVEL_NUMA, tasks, one_core);
     unsigned share = NONE;
-    const struct region *domains =
-        distribute_over(placer, cores, LEVEL_NUMA, tasks, one_core, &count);
 
-    if (!domains)
-        return 0;
-    for (unsigned i = 0; i < count; i++) {
-        if (domains[i].tasks)
-            share = least_of(share, domains[i].cores.count / domains[i].tasks);
+    for (unsigned i = 0; i < domains.count; i++) {
+        if (domains.list[i].tasks)
+            share = least_of(share, domains.list[i].cores.count / domains.list[i].tasks);
     }
-    regions_pop(placer, count);
     return share;
 }
 
@@ -141,7 +129,7 @@ static unsigned share_of_whole_domains(const struct placer *placer, struct span 
     return low;
 }
 
-static struct need largest_need(struct placer *placer, struct span cores, unsigned tasks)
+static struct need largest_need(const struct placer *placer, struct span cores, unsigned tasks)
 {
     unsigned within = share_within_domains(placer, cores, tasks);
     bool may_span = placer->placement->task_count < placer->domain_count;
@@ -160,15 +148,12 @@ bool place_on_own_cores(struct placer *placer, struct span cores, unsigned tasks
     struct need need = placer->need.count ? placer->need : largest_need(placer, cores, tasks);
     for (enum level level = need.grain == LEVEL_CORE ? LEVEL_NUMA : LEVEL_SOCKET;
          level <= LEVEL_NODE; level++) {
-        unsigned count;
-        const struct region *regions = distribute_over(placer, cores, level, tasks, need, &count);
+        struct regions regions = distribute_over(placer, cores, level, tasks, need);
 
-        if (!regions)
-            continue;
-        for (unsigned i = 0; i < count; i++)
-            place_along_caches(placer, &regions[i], need);
-        regions_pop(placer, count);
-        return true;
+        for (unsigned i = 0; i < regions.count; i++)
+            place_along_caches(placer, &regions.list[i], need);
+        if (regions.count)
+            return true;
     }
     return false;
 }
@@ -179,17 +164,15 @@ static int by_cores(const void *a, const void *b)
            (int)((const struct region *)b)->cores.count;
 }
 
-unsigned fair_share(struct placer *placer)
+unsigned fair_share(const struct placer *placer)
 {
     unsigned tasks = placer->placement->task_count;
     unsigned within = share_within_domains(placer, whole_pool(placer), tasks);
     unsigned whole = 0;
-    unsigned count;
-    struct region *domains = regions_push(placer, whole_pool(placer), LEVEL_NUMA, &count);
+    struct regions domains = split_cores(placer, whole_pool(placer), LEVEL_NUMA);
 
-    qsort(domains, count, sizeof *domains, by_cores);
+    qsort(domains.list, domains.count, sizeof *domains.list, by_cores);
     for (unsigned i = 0; i < placer->domain_count / tasks; i++)
-        whole += domains[i].cores.count;
-    regions_pop(placer, count);
+        whole += domains.list[i].cores.count;
     return most_of(within, whole);
 }

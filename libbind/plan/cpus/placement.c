@@ -6,34 +6,30 @@
 #include <stdlib.h>
 
 /* Returns the region that holds an entry of placement.cpus. */
-static struct span region_holding(const struct placer *placer, const struct region *regions,
-                                  unsigned count, unsigned cpu)
+static struct span region_holding(const struct placer *placer, struct regions regions, unsigned cpu)
 {
-    while (count > 1) {
-        unsigned half = count / 2;
-        bool later = cpu >= placer->cores[regions[half].cores.first].cpus.first;
+    while (regions.count > 1) {
+        unsigned half = regions.count / 2;
+        bool later = cpu >= placer->cores[regions.list[half].cores.first].cpus.first;
 
-        regions += later ? half : 0;
-        count = later ? count - half : half;
+        regions.list += later ? half : 0;
+        regions.count = later ? regions.count - half : half;
     }
-    return cpus_of(placer, regions->cores);
+    return cpus_of(placer, regions.list->cores);
 }
 
 static void widen(struct placer *placer)
 {
     struct placement *placement = placer->placement;
-    unsigned count;
-    const struct region *regions =
-        regions_push(placer, whole_pool(placer), placer->policy->bind, &count);
+    struct regions regions = split_cores(placer, whole_pool(placer), placer->policy->bind);
 
     for (struct task *task = placement->tasks; task < placement->tasks + placement->task_count;
          task++) {
-        struct span first = region_holding(placer, regions, count, task->cpus.first);
-        struct span last = region_holding(placer, regions, count, span_end(task->cpus) - 1);
+        struct span first = region_holding(placer, regions, task->cpus.first);
+        struct span last = region_holding(placer, regions, span_end(task->cpus) - 1);
 
         task->cpus = (struct span){first.first, span_end(last) - first.first};
     }
-    regions_pop(placer, count);
     note_reason(placer->notes, "placement", "bind=%s widens the masks; the thread count stays",
                 policy_value_name(WORD_BIND, placer->policy->bind));
 }
@@ -162,7 +158,7 @@ static int attempt(struct placer placer, enum kept *kept, struct libbind_error *
         status = *kept ? fit_round_kept_masks(&placer, error) : choose_masks(&placer, error);
     *kept = placer.kept;
     free(placer.cores);
-    free(placer.stack);
+    free(placer.lists);
     free(placer.launched);
     return status;
 }

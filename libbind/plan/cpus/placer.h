@@ -25,6 +25,18 @@ struct region {
     unsigned least; /* the tasks that it had before distribute_over_packages() */
 };
 
+struct regions {
+    struct region *list;
+    unsigned count;
+};
+
+/* Regions are kept in one list for each level, and in these two. */
+enum {
+    LIST_BESIDE_GPUS = LEVEL_NODE + 1,
+    LIST_OF_TIES, /* for distribute_over_packages() */
+    LIST_COUNT,
+};
+
 struct need {
     unsigned count;   /* of cores, for the largest task; 0 where the tasks divide the pool */
     bool in_cpus;     /* `count` counts CPUs instead */
@@ -77,12 +89,8 @@ struct placer {
     bool one_by_one;      /* the tasks differ, and each was placed under its own number */
     bool numbered;        /* the tasks' GPUs have decided their order */
     unsigned placed;      /* equal tasks are placed along the CPUs, and numbered later */
-    struct region *stack; /* room for REGION_DEPTH lists of a region for each core or GPU */
-    unsigned stack_used;
-};
-
-enum {
-    REGION_DEPTH = 4
+    struct region *lists; /* LIST_COUNT of them, each of `list_length` */
+    unsigned list_length; /* enough for a region for each core or GPU */
 };
 
 /* pool.c */
@@ -131,14 +139,21 @@ struct span node_cores_of(const struct placer *placer, struct span cores);
 /* Returns the end of the region of a level that opens at `first`, or `end` if that is sooner. */
 unsigned region_end(const struct placer *placer, unsigned first, unsigned end, enum level level);
 
-/* Splits a run of cores into the regions of a level, on the stack, with no tasks and no room. */
-struct region *regions_push(struct placer *placer, struct span cores, enum level level,
-                            unsigned *count);
-void regions_pop(struct placer *placer, unsigned count);
+/* Returns one of the placer's lists, emptied. */
+static inline struct regions empty_list(const struct placer *placer, unsigned list)
+{
+    return (struct regions){placer->lists + list * placer->list_length, 0};
+}
+
+/* Adds the regions of a level in a run of cores, with no tasks and no room. */
+void add_regions(const struct placer *placer, struct span cores, enum level level,
+                 struct regions *regions);
+
+/* Returns the same in the level's own list, which lasts until the next split at that level. */
+struct regions split_cores(const struct placer *placer, struct span cores, enum level level);
 
 /* Returns the end of the regions, from `first` on, that open in one package. */
-unsigned package_end(const struct placer *placer, const struct region *regions, unsigned count,
-                     unsigned first);
+unsigned package_end(const struct placer *placer, struct regions regions, unsigned first);
 
 /* Adds tasks to regions, within their room, until they hold `total`: each to the region that it
  * leaves emptiest for its cores, or with `fill` to the first. Returns false, changing nothing, if
@@ -146,8 +161,8 @@ unsigned package_end(const struct placer *placer, const struct region *regions, 
 bool distribute_tasks(struct region *regions, unsigned count, unsigned total, bool fill);
 
 /* The same, but ties go to the package with the fewest tasks. It may lower the regions' room. */
-bool distribute_over_packages(const struct placer *placer, struct region *regions, unsigned count,
-                              unsigned total, bool fill);
+bool distribute_over_packages(const struct placer *placer, struct regions regions, unsigned total,
+                              bool fill);
 
 void place_task(struct placer *placer, unsigned task, struct span cpus);
 
@@ -165,7 +180,7 @@ unsigned count_fitting(const struct placer *placer, struct span cores);
 bool place_on_own_cores(struct placer *placer, struct span cores, unsigned tasks);
 
 /* Returns the cores that the `fair` promise owes each task of the step. */
-unsigned fair_share(struct placer *placer);
+unsigned fair_share(const struct placer *placer);
 
 /* shared-cores.c */
 

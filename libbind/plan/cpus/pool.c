@@ -281,9 +281,9 @@ int pool_build(struct placer *placer, struct libbind_error **error)
     placement->cpus =
         reallocarray(NULL, node->cpu_count + step->task_cpus.count, sizeof *placement->cpus);
     placer->cores = reallocarray(NULL, placement->step_cores, sizeof *placer->cores);
-    placer->stack = reallocarray(NULL, most_of(placement->step_cores, node->gpu_count),
-                                 REGION_DEPTH * sizeof *placer->stack);
-    if (!placement->cpus || !placer->cores || !placer->stack)
+    placer->list_length = most_of(placement->step_cores, node->gpu_count);
+    placer->lists = reallocarray(NULL, LIST_COUNT * placer->list_length, sizeof *placer->lists);
+    if (!placement->cpus || !placer->cores || !placer->lists)
         return fail_memory(error);
     placer->allowed = cpus;
     placer->narrowest_core = NONE;

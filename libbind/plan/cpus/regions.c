@@ -35,23 +35,21 @@ unsigned region_end(const struct placer *placer, unsigned first, unsigned end, e
     return next;
 }
 
-struct region *regions_push(struct placer *placer, struct span cores, enum level level,
-                            unsigned *count)
+void add_regions(const struct placer *placer, struct span cores, enum level level,
+                 struct regions *regions)
 {
-    struct region *regions = placer->stack + placer->stack_used;
-
-    *count = 0;
     for (unsigned first = cores.first, end; first < span_end(cores); first = end) {
         end = region_end(placer, first, span_end(cores), level);
-        regions[(*count)++] = (struct region){.cores = {first, end - first}};
+        regions->list[regions->count++] = (struct region){.cores = {first, end - first}};
     }
-    placer->stack_used += *count;
-    return regions;
 }
 
-void regions_pop(struct placer *placer, unsigned count)
+struct regions split_cores(const struct placer *placer, struct span cores, enum level level)
 {
-    placer->stack_used -= count;
+    struct regions regions = empty_list(placer, level);
+
+    add_regions(placer, cores, level, &regions);
+    return regions;
 }
 
 static bool comes_first(const struct region *regions, unsigned a, unsigned b, bool fill)
@@ -103,16 +101,15 @@ bool distribute_tasks(struct region *regions, unsigned count, unsigned total, bo
     return true;
 }
 
-unsigned package_end(const struct placer *placer, const struct region *regions, unsigned count,
-                     unsigned first)
+unsigned package_end(const struct placer *placer, struct regions regions, unsigned first)
 {
     unsigned package = NONE;
 
-    for (; first < count; first++) {
-        if (!regions[first].cores.count)
+    for (; first < regions.count; first++) {
+        if (!regions.list[first].cores.count)
             continue;
 
-        unsigned core = placer->cores[regions[first].cores.first].core;
+        unsigned core = placer->cores[regions.list[first].cores.first].core;
         if (package != NONE && package != placer->node->cores[core].package)
             break;
         package = placer->node->cores[core].package;
@@ -141,30 +138,30 @@ static void reopen_ties(struct region *regions, unsigned count)
     }
 }
 
-bool distribute_over_packages(const struct placer *placer, struct region *regions, unsigned count,
-                              unsigned total, bool fill)
+bool distribute_over_packages(const struct placer *placer, struct regions regions, unsigned total,
+                              bool fill)
 {
-    struct region *packages = placer->stack + placer->stack_used;
+    struct region *packages = empty_list(placer, LIST_OF_TIES).list;
     unsigned used = 0;
 
-    for (unsigned i = 0; i < count; i++)
-        regions[i].least = regions[i].tasks;
-    if (!distribute_tasks(regions, count, total, fill))
+    for (unsigned i = 0; i < regions.count; i++)
+        regions.list[i].least = regions.list[i].tasks;
+    if (!distribute_tasks(regions.list, regions.count, total, fill))
         return false;
-    if (fill || package_end(placer, regions, count, 0) == count)
+    if (fill || package_end(placer, regions, 0) == regions.count)
         return true;
-    reopen_ties(regions, count);
-    for (unsigned i = 0; i < count; used++) {
+    reopen_ties(regions.list, regions.count);
+    for (unsigned i = 0; i < regions.count; used++) {
         packages[used] = (struct region){.cores.count = 1}; /* they weigh the same */
-        for (unsigned end = package_end(placer, regions, count, i); i < end; i++) {
-            packages[used].tasks += regions[i].tasks;
-            packages[used].room += regions[i].room;
+        for (unsigned end = package_end(placer, regions, i); i < end; i++) {
+            packages[used].tasks += regions.list[i].tasks;
+            packages[used].room += regions.list[i].room;
         }
     }
     distribute_tasks(packages, used, total, false);
-    for (unsigned first = 0, end; first < count; first = end, packages++) {
-        end = package_end(placer, regions, count, first);
-        distribute_tasks(regions + first, end - first, packages->tasks, false);
+    for (unsigned first = 0, end; first < regions.count; first = end, packages++) {
+        end = package_end(placer, regions, first);
+        distribute_tasks(regions.list + first, end - first, packages->tasks, false);
     }
     return true;
 }

@@ -34,22 +34,19 @@ static void share_core(struct placer *placer, struct span cpus, unsigned tasks)
 static void distribute_down(struct placer *placer, const struct region *parent, enum level level,
                             struct layers layers)
 {
-    unsigned count;
-    struct region *regions = regions_push(placer, parent->cores, level, &count);
+    struct regions regions = split_cores(placer, parent->cores, level);
 
-    for (unsigned i = 0; i < count; i++) {
-        regions[i].tasks = count_held(placer, regions[i].cores, layers.depth, layers.shares_cpus);
-        regions[i].room =
-            count_held(placer, regions[i].cores, layers.depth + 1, layers.shares_cpus);
+    for (struct region *at = regions.list; at < regions.list + regions.count; at++) {
+        at->tasks = count_held(placer, at->cores, layers.depth, layers.shares_cpus);
+        at->room = count_held(placer, at->cores, layers.depth + 1, layers.shares_cpus);
     }
-    distribute_over_packages(placer, regions, count, parent->tasks, placer->compact);
-    for (unsigned i = 0; i < count; i++) {
+    distribute_over_packages(placer, regions, parent->tasks, placer->compact);
+    for (const struct region *at = regions.list; at < regions.list + regions.count; at++) {
         if (level == LEVEL_CORE)
-            share_core(placer, cpus_of(placer, regions[i].cores), regions[i].tasks);
+            share_core(placer, cpus_of(placer, at->cores), at->tasks);
         else
-            distribute_down(placer, &regions[i], level - 1, layers);
+            distribute_down(placer, at, level - 1, layers);
     }
-    regions_pop(placer, count);
 }
 
 void place_in_layers(struct placer *placer)
@@ -72,20 +69,18 @@ static bool place_in_rows(struct placer *placer)
     bool fits = false;
 
     for (enum level level = LEVEL_NUMA; !fits && level <= LEVEL_NODE; level++) {
-        unsigned count;
-        struct region *regions = regions_push(placer, whole_pool(placer), level, &count);
+        struct regions regions = split_cores(placer, whole_pool(placer), level);
 
-        for (unsigned i = 0; i < count; i++)
-            regions[i].room = cpus_of(placer, regions[i].cores).count / need;
-        fits = distribute_over_packages(placer, regions, count, placer->placement->task_count,
+        for (unsigned i = 0; i < regions.count; i++)
+            regions.list[i].room = cpus_of(placer, regions.list[i].cores).count / need;
+        fits = distribute_over_packages(placer, regions, placer->placement->task_count,
                                         placer->compact);
-        for (unsigned i = 0; i < count; i++) {
-            unsigned first = cpus_of(placer, regions[i].cores).first;
+        for (unsigned i = 0; i < regions.count; i++) {
+            unsigned first = cpus_of(placer, regions.list[i].cores).first;
 
-            for (unsigned task = 0; task < regions[i].tasks; task++)
+            for (unsigned task = 0; task < regions.list[i].tasks; task++)
                 place_next(placer, (struct span){first + task * need, need});
         }
-        regions_pop(placer, count);
     }
     return fits;
 }
