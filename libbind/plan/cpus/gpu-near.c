@@ -1,8 +1,5 @@
 /* Moves equal tasks onto the cores beside their GPUs or, where those are too few, towards them. */
-#include "base/error.h"
 #include "plan/cpus/gpu-placer.h"
-
-#include <stdlib.h>
 
 /* Splits the pool wherever the cores beside a GPU with a quota begin or end. Where one GPU's cores
  * enclose another's, it splits at domains too, so that their tasks can go round each other. */
@@ -48,8 +45,7 @@ bool place_beside_gpus(const struct gpu_placer *gpus)
     struct regions regions = split_at_gpus(gpus);
     bool fits = true;
 
-    for (unsigned i = 0; i < regions.count; i++)
-        regions.list[i].room = count_fitting(placer, regions.list[i].cores);
+    find_room(placer, regions, placer->need);
     for (const struct pool_gpu *at = gpus->list; at < gpus->list + gpus->count; at++)
         fits = fits && (!at->quota || distribute_quota(regions, at->near, at->quota));
     placer->placed = 0;
@@ -123,27 +119,17 @@ static void place_near_starts(struct placer *placer, const struct region *region
     }
 }
 
-int place_towards_gpus(const struct gpu_placer *gpus, struct libbind_error **error)
+bool place_towards_gpus(const struct gpu_placer *gpus)
 {
     struct placer *placer = gpus->placer;
-    unsigned *starts = calloc(placer->placement->task_count, sizeof *starts);
+    struct regions regions = regions_to_hold(placer, whole_pool(placer), gpus->tasks, placer->need);
+    unsigned *starts = gpus->per_task; /* the last match means nothing once the tasks move */
 
-    if (!starts)
-        return fail_memory(error);
+    if (!regions.count)
+        return false;
+    choose_starts(gpus, regions, starts);
     placer->placed = 0;
-    for (enum level level = LEVEL_NUMA; !placer->placed && level <= LEVEL_NODE; level++) {
-        unsigned room = 0;
-        struct regions regions = split_cores(placer, whole_pool(placer), level);
-
-        for (unsigned i = 0; i < regions.count; i++) {
-            regions.list[i].room = count_fitting(placer, regions.list[i].cores);
-            room += regions.list[i].room;
-        }
-        if (room >= placer->placement->task_count)
-            choose_starts(gpus, regions, starts);
-        for (unsigned i = 0; i < regions.count; i++)
-            place_near_starts(placer, &regions.list[i], starts + placer->placed);
-    }
-    free(starts);
-    return 0;
+    for (unsigned i = 0; i < regions.count; i++)
+        place_near_starts(placer, &regions.list[i], starts + placer->placed);
+    return true;
 }

@@ -101,9 +101,8 @@ static int approach_sized(struct gpu_placer *gpus, struct libbind_error **error)
         return 0;
     if (place_beside_gpus(gpus) && match_gpus(gpus) <= unmoved)
         return 0;
-    if (place_towards_gpus(gpus, error) < 0)
-        return -1;
-    return placer->placed && match_gpus(gpus) < unmoved ? 0 : place_on_cpus(placer, error);
+    return place_towards_gpus(gpus) && match_gpus(gpus) < unmoved ? 0
+                                                                  : place_on_cpus(placer, error);
 }
 
 static int by_cpus_held(const void *first, const void *second, void *tasks)

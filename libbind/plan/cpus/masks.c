@@ -12,9 +12,9 @@ unsigned with_spares(const struct placer *placer, unsigned size)
 
 bool tasks_fit(const struct placer *placer)
 {
-    return tasks_differ(placer)
-               ? total_need(placer, false) <= placer->core_count
-               : count_fitting(placer, whole_pool(placer)) >= placer->placement->task_count;
+    if (tasks_differ(placer))
+        return total_need(placer, false) <= placer->core_count;
+    return count_fitting(placer, whole_pool(placer), placer->need) >= placer->placement->task_count;
 }
 
 static void advise_on_one_size(const struct placer *placer, unsigned supply, struct text *text)

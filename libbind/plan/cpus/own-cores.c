@@ -22,10 +22,12 @@ static unsigned share_end(const struct placer *placer, unsigned first, unsigned 
     return NONE;
 }
 
-static unsigned count_shares(const struct placer *placer, struct span cores, struct need need)
+unsigned count_fitting(const struct placer *placer, struct span cores, struct need need)
 {
     unsigned count = 0;
 
+    if (need.in_rows)
+        return cpus_of(placer, cores).count / need.count;
     if (!need.in_cpus && need.grain == LEVEL_CORE)
         return cores.count / (need.count ? need.count : 1);
     for (unsigned at = cores.first; (at = share_end(placer, at, span_end(cores), need)) != NONE;)
@@ -33,9 +35,28 @@ static unsigned count_shares(const struct placer *placer, struct span cores, str
     return count;
 }
 
-unsigned count_fitting(const struct placer *placer, struct span cores)
+unsigned find_room(const struct placer *placer, struct regions regions, struct need need)
 {
-    return count_shares(placer, cores, placer->need);
+    unsigned room = 0;
+
+    for (unsigned i = 0; i < regions.count; i++) {
+        regions.list[i].room = count_fitting(placer, regions.list[i].cores, need);
+        room += regions.list[i].room;
+    }
+    return room;
+}
+
+struct regions regions_to_hold(const struct placer *placer, struct span cores, unsigned tasks,
+                               struct need need)
+{
+    for (enum level level = need.grain == LEVEL_CORE ? LEVEL_NUMA : LEVEL_SOCKET;
+         level <= LEVEL_NODE; level++) {
+        struct regions regions = split_cores(placer, cores, level);
+
+        if (find_room(placer, regions, need) >= tasks)
+            return regions;
+    }
+    return (struct regions){0};
 }
 
 /* Returns the cores of task `task` when each task has nearly the same number of grains. */
@@ -73,38 +94,26 @@ static void place_in_turn(struct placer *placer, struct span cores, unsigned tas
     }
 }
 
-/* Distributes the tasks over a level's regions. Returns no regions if they do not fit so. */
-static struct regions distribute_over(const struct placer *placer, struct span cores,
-                                      enum level level, unsigned tasks, struct need need)
+/* Returns false, placing none, if the region's tasks do not fit inside its caches. */
+static bool place_along_caches(struct placer *placer, const struct region *region, struct need need)
 {
-    struct regions regions = split_cores(placer, cores, level);
+    struct regions caches = split_cores(placer, region->cores, LEVEL_L3);
 
-    for (unsigned i = 0; i < regions.count; i++)
-        regions.list[i].room = count_shares(placer, regions.list[i].cores, need);
-    if (!distribute_over_packages(placer, regions, tasks, placer->compact))
-        regions.count = 0;
-    return regions;
-}
-
-static void place_along_caches(struct placer *placer, const struct region *region, struct need need)
-{
-    struct regions caches = {0};
-
-    if (need.grain == LEVEL_CORE)
-        caches = distribute_over(placer, region->cores, LEVEL_L3, region->tasks, need);
-    if (!caches.count)
-        place_in_turn(placer, region->cores, region->tasks, need);
+    find_room(placer, caches, need);
+    if (!distribute_over_packages(placer, caches, region->tasks, placer->compact))
+        return false;
     for (unsigned i = 0; i < caches.count; i++)
         place_in_turn(placer, caches.list[i].cores, caches.list[i].tasks, need);
+    return true;
 }
 
-/* Returns the most cores that every task can have inside a domain. The cores hold all the tasks. */
+/* Returns the most cores that every task can have inside a domain. Each can have at least one. */
 static unsigned share_within_domains(const struct placer *placer, struct span cores, unsigned tasks)
 {
-    struct need one_core = {.count = 1};
-    struct regions domains = distribute_over(placer, cores, LEVEL_NUMA, tasks, one_core);
+    struct regions domains = regions_to_hold(placer, cores, tasks, (struct need){.count = 1});
     unsigned share = NONE;
 
+    distribute_over_packages(placer, domains, tasks, placer->compact);
     for (unsigned i = 0; i < domains.count; i++) {
         if (domains.list[i].tasks)
             share = least_of(share, domains.list[i].cores.count / domains.list[i].tasks);
@@ -121,7 +130,7 @@ static unsigned share_of_whole_domains(const struct placer *placer, struct span 
     for (unsigned high = cores.count / tasks; low < high;) {
         struct need need = {.count = (low + high + 1) / 2, .grain = LEVEL_NUMA};
 
-        if (count_shares(placer, cores, need) >= tasks)
+        if (count_fitting(placer, cores, need) >= tasks)
             low = need.count;
         else
             high = need.count - 1;
@@ -146,16 +155,14 @@ bool place_on_own_cores(struct placer *placer, struct span cores, unsigned tasks
         return !tasks;
 
     struct need need = placer->need.count ? placer->need : largest_need(placer, cores, tasks);
-    for (enum level level = need.grain == LEVEL_CORE ? LEVEL_NUMA : LEVEL_SOCKET;
-         level <= LEVEL_NODE; level++) {
-        struct regions regions = distribute_over(placer, cores, level, tasks, need);
-
-        for (unsigned i = 0; i < regions.count; i++)
-            place_along_caches(placer, &regions.list[i], need);
-        if (regions.count)
-            return true;
+    struct regions regions = regions_to_hold(placer, cores, tasks, need);
+    if (!distribute_over_packages(placer, regions, tasks, placer->compact))
+        return false;
+    for (const struct region *at = regions.list; at < regions.list + regions.count; at++) {
+        if (need.grain != LEVEL_CORE || !place_along_caches(placer, at, need))
+            place_in_turn(placer, at->cores, at->tasks, need);
     }
-    return false;
+    return true;
 }
 
 static int by_cores(const void *a, const void *b)

@@ -41,6 +41,7 @@ struct need {
     unsigned count;   /* of cores, for the largest task; 0 where the tasks divide the pool */
     bool in_cpus;     /* `count` counts CPUs instead */
     bool exact;       /* a mask ends after `count` CPUs, even inside a core */
+    bool in_rows;     /* each mask starts where the last ended, even inside a core */
     bool has_spares;  /* `count` includes the spare cores */
     bool stretches;   /* a task also takes its part of what is left over */
     enum level grain; /* a mask holds whole ones of these: cores or domains */
@@ -173,8 +174,16 @@ static inline void place_next(struct placer *placer, struct span cpus)
 
 /* own-cores.c */
 
-/* Counts the equal tasks that a run of cores can hold, each on cores of its own. */
-unsigned count_fitting(const struct placer *placer, struct span cores);
+/* Counts the equal tasks with a need that a run of cores can hold. */
+unsigned count_fitting(const struct placer *placer, struct span cores, struct need need);
+
+/* Gives each region room for as many as it can hold, and returns the sum. */
+unsigned find_room(const struct placer *placer, struct regions regions, struct need need);
+
+/* Returns the smallest regions with room for all the tasks: domains, else packages, else the whole
+ * run. Returns no regions if even that is too small. */
+struct regions regions_to_hold(const struct placer *placer, struct span cores, unsigned tasks,
+                               struct need need);
 
 /* Places equal tasks on cores of their own. Returns false, placing none, if they do not fit. */
 bool place_on_own_cores(struct placer *placer, struct span cores, unsigned tasks);

@@ -65,24 +65,19 @@ void place_in_layers(struct placer *placer)
 /* Gives out the CPUs in a row, whatever their cores. */
 static bool place_in_rows(struct placer *placer)
 {
-    unsigned need = placer->need.count;
-    bool fits = false;
+    unsigned tasks = placer->placement->task_count;
+    struct need need = {.count = placer->need.count, .in_cpus = true, .in_rows = true};
+    struct regions regions = regions_to_hold(placer, whole_pool(placer), tasks, need);
 
-    for (enum level level = LEVEL_NUMA; !fits && level <= LEVEL_NODE; level++) {
-        struct regions regions = split_cores(placer, whole_pool(placer), level);
+    if (!distribute_over_packages(placer, regions, tasks, placer->compact))
+        return false;
+    for (unsigned i = 0; i < regions.count; i++) {
+        unsigned first = cpus_of(placer, regions.list[i].cores).first;
 
-        for (unsigned i = 0; i < regions.count; i++)
-            regions.list[i].room = cpus_of(placer, regions.list[i].cores).count / need;
-        fits = distribute_over_packages(placer, regions, placer->placement->task_count,
-                                        placer->compact);
-        for (unsigned i = 0; i < regions.count; i++) {
-            unsigned first = cpus_of(placer, regions.list[i].cores).first;
-
-            for (unsigned task = 0; task < regions.list[i].tasks; task++)
-                place_next(placer, (struct span){first + task * need, need});
-        }
+        for (unsigned task = 0; task < regions.list[i].tasks; task++)
+            place_next(placer, (struct span){first + task * need.count, need.count});
     }
-    return fits;
+    return true;
 }
 
 bool place_on_own_cpus(struct placer *placer)
