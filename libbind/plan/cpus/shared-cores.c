@@ -1,20 +1,15 @@
 /* Places tasks that have to share cores, or hardware threads. */
 #include "plan/cpus/placer.h"
 
-/* How deep tasks lie. Every core is filled to `depth`, and some one deeper. */
-struct layers {
-    unsigned depth;
-    bool shares_cpus; /* `depth` counts tasks on each CPU, not on each core */
-};
-
-/* Counts the tasks on a run of cores that is filled to a depth. */
-static unsigned count_held(const struct placer *placer, struct span cores, unsigned depth,
-                           bool shares_cpus)
+/* Counts the tasks on a run of cores that is filled to a depth. Each layer adds a task to every
+ * core that has a CPU free or, once none has, to every CPU. Where the widest core has two CPUs, it
+ * holds 1, 2, 4 and 6 tasks at depths 1 to 4, and a core with one CPU holds 1, 1, 2 and 3. */
+static unsigned count_held(const struct placer *placer, struct span cores, unsigned depth)
 {
     unsigned held = 0;
 
-    if (shares_cpus)
-        return depth * cpus_of(placer, cores).count;
+    if (depth >= placer->widest_core)
+        return (depth - placer->widest_core + 1) * cpus_of(placer, cores).count;
     for (unsigned i = cores.first; i < span_end(cores); i++)
         held += least_of(placer->cores[i].cpus.count, depth);
     return held;
@@ -30,36 +25,35 @@ static void share_core(struct placer *placer, struct span cpus, unsigned tasks)
     }
 }
 
-/* Distributes the tasks of `parent` over its regions of a level, and so on down to the cores. */
+/* Distributes the tasks of `parent` over its regions of a level, and so on down to the cores.
+ * Every core is filled to `depth`, and some one deeper. */
 static void distribute_down(struct placer *placer, const struct region *parent, enum level level,
-                            struct layers layers)
+                            unsigned depth)
 {
     struct regions regions = split_cores(placer, parent->cores, level);
 
     for (struct region *at = regions.list; at < regions.list + regions.count; at++) {
-        at->tasks = count_held(placer, at->cores, layers.depth, layers.shares_cpus);
-        at->room = count_held(placer, at->cores, layers.depth + 1, layers.shares_cpus);
+        at->tasks = count_held(placer, at->cores, depth);
+        at->room = count_held(placer, at->cores, depth + 1);
     }
     distribute_over_packages(placer, regions, parent->tasks, placer->compact);
     for (const struct region *at = regions.list; at < regions.list + regions.count; at++) {
         if (level == LEVEL_CORE)
             share_core(placer, cpus_of(placer, at->cores), at->tasks);
         else
-            distribute_down(placer, at, level - 1, layers);
+            distribute_down(placer, at, level - 1, depth);
     }
 }
 
 void place_in_layers(struct placer *placer)
 {
     struct region all = {.cores = whole_pool(placer), .tasks = placer->placement->task_count};
-    struct layers layers = {all.tasks / placer->placement->usable_cpus, true};
+    unsigned on_each_cpu = all.tasks / placer->placement->usable_cpus;
+    unsigned depth = on_each_cpu ? placer->widest_core + on_each_cpu - 1 : 1;
 
-    if (!layers.depth) {
-        layers = (struct layers){1, false};
-        while (count_held(placer, all.cores, layers.depth + 1, false) < all.tasks)
-            layers.depth++;
-    }
-    distribute_down(placer, &all, LEVEL_NUMA, layers);
+    while (count_held(placer, all.cores, depth + 1) < all.tasks)
+        depth++;
+    distribute_down(placer, &all, LEVEL_NUMA, depth);
 }
 
 /* Gives out the CPUs in a row, whatever their cores. */
