@@ -36,13 +36,21 @@ struct gpu_placer {
     unsigned *per_gpu;
     bool all_beside; /* every GPU is known to be beside its tasks */
 
-    struct span *fixed; /* under HOLD_FIXED, each task's GPUs in placement.gpus */
-    unsigned *wanted;   /* and the one of them, in `list`, that it is to run beside */
+    unsigned *wanted; /* under HOLD_FIXED, the GPU in `list` that each task is to run beside */
 };
 
 static inline struct task *taker(const struct gpu_placer *gpus, unsigned task)
 {
     return &gpus->placer->placement->tasks[gpus->takers[task]];
+}
+
+/* Returns a task's fixed GPUs, in placement.gpus: the launcher's list, or else one in turn. */
+static inline struct span fixed_gpus(const struct gpu_placer *gpus, unsigned task)
+{
+    const struct step_gpus *step_gpus = gpus->placer->step_gpus;
+
+    return step_gpus->task_gpus.spans ? step_gpus->task_gpus.spans[task]
+                                      : (struct span){task % step_gpus->count, 1};
 }
 
 /* Equal tasks that share cores are on every core already. */
@@ -58,7 +66,7 @@ static inline bool tasks_can_move(const struct placer *placer)
 bool gpus_are_fixed(const struct placer *placer);
 
 /* Fills `list`, and decides how the tasks hold GPUs and each GPU's quota. */
-int set_quotas(struct gpu_placer *gpus, struct libbind_error **error);
+void set_quotas(struct gpu_placer *gpus);
 
 /* Returns the end of the run of GPUs, from `first`, that are beside the same cores. */
 unsigned neighbours_end(const struct gpu_placer *gpus, unsigned first);

@@ -1,8 +1,8 @@
 /* Decides which GPUs are used, and how many tasks are to run beside each. */
-#include "base/error.h"
 #include "plan/cpus/gpu-placer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Returns the first core of the pool at or after one of the node's. */
 static unsigned pool_core_from(const struct placer *placer, unsigned core)
@@ -202,40 +202,26 @@ static void set_counted_quotas(struct gpu_placer *gpus)
         widen_bundles(gpus);
 }
 
-/* Fills placement.gpus and `fixed` from the launcher's lists, or for gpu=all. */
-static void fix_gpus(struct gpu_placer *gpus)
-{
-    struct placement *placement = gpus->placer->placement;
-    const struct task_lists *lists = &gpus->placer->step_gpus->task_gpus;
-
-    for (unsigned i = 0; i < (lists->spans ? lists->count : gpus->placer->step_gpus->count); i++)
-        placement->gpus[i] = lists->spans ? lists->numbers[i] : gpus->placer->step_gpus->list[i];
-    for (unsigned task = 0, turn = 0; task < placement->task_count; task++) {
-        gpus->fixed[task] = lists->spans ? lists->spans[task] : (struct span){turn, 1};
-        turn = turn + 1 < gpus->placer->step_gpus->count ? turn + 1 : 0;
-    }
-}
-
-static int set_fixed_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+static void set_fixed_quotas(struct gpu_placer *gpus)
 {
     const struct placement *placement = gpus->placer->placement;
+    const struct step_gpus *step_gpus = gpus->placer->step_gpus;
+    const struct task_lists *lists = &step_gpus->task_gpus;
     unsigned none = placement->node->gpu_count;
     unsigned *index_of = gpus->per_gpu;
 
     gpus->holding = HOLD_FIXED;
-    gpus->fixed = calloc(placement->task_count, sizeof *gpus->fixed);
-    gpus->wanted = calloc(placement->task_count, sizeof *gpus->wanted);
-    if (!gpus->fixed || !gpus->wanted)
-        return fail_memory(error);
-    fix_gpus(gpus);
+    if (!lists->spans)
+        memcpy(placement->gpus, step_gpus->list, step_gpus->count * sizeof *placement->gpus);
+    else if (lists->count)
+        memcpy(placement->gpus, lists->numbers, lists->count * sizeof *placement->gpus);
     for (unsigned gpu = 0; gpu <= none; gpu++)
         add_gpu(gpus, gpu == none ? NONE : gpu);
     sort_gpus(gpus);
     for (unsigned i = 0; i <= none; i++)
         index_of[gpus->list[i].gpu == NONE ? none : gpus->list[i].gpu] = i;
     for (unsigned task = 0; task < placement->task_count; task++) {
-        struct span list = gpus->placer->step_gpus->task_gpus.spans ? own_gpus(gpus->placer, task)
-                                                                    : gpus->fixed[task];
+        struct span list = lists->spans ? own_gpus(gpus->placer, task) : fixed_gpus(gpus, task);
         unsigned emptiest = index_of[list.count ? placement->gpus[list.first] : none];
 
         for (unsigned i = list.first; i < span_end(list); i++) {
@@ -245,7 +231,6 @@ static int set_fixed_quotas(struct gpu_placer *gpus, struct libbind_error **erro
         gpus->wanted[task] = emptiest;
         gpus->list[emptiest].quota++;
     }
-    return 0;
 }
 
 bool gpus_are_fixed(const struct placer *placer)
@@ -260,10 +245,10 @@ bool gpus_are_fixed(const struct placer *placer)
            (asked == GPU_ALL || placer->placement->task_count >= placer->step_gpus->count);
 }
 
-int set_quotas(struct gpu_placer *gpus, struct libbind_error **error)
+void set_quotas(struct gpu_placer *gpus)
 {
     if (gpus_are_fixed(gpus->placer))
-        return set_fixed_quotas(gpus, error);
-    set_counted_quotas(gpus);
-    return 0;
+        set_fixed_quotas(gpus);
+    else
+        set_counted_quotas(gpus);
 }

@@ -248,10 +248,10 @@ static int record_fixed(const struct gpu_placer *gpus, struct libbind_error **er
     if (!placement->keeps_cpus && !gpus->placer->one_by_one &&
         renumber(placement, gpus->per_task, gpus->count, gpus->wanted, error) < 0)
         return -1;
-    for (unsigned task = 0; task < placement->task_count; task++)
+    for (unsigned task = 0; task < placement->task_count; task++) {
         gpus->placer->numbered |= gpus->list[gpus->wanted[task]].gpu != NONE;
-    for (unsigned task = 0; task < placement->task_count; task++)
-        placement->tasks[task].gpus = gpus->fixed[task];
+        placement->tasks[task].gpus = fixed_gpus(gpus, task);
+    }
     return 0;
 }
 
@@ -265,7 +265,8 @@ static int move_and_match(struct gpu_placer *gpus, struct libbind_error **error)
     }
     if (!gpus->tasks)
         return 0;
-    if (set_quotas(gpus, error) < 0 || approach(gpus, error) < 0)
+    set_quotas(gpus);
+    if (approach(gpus, error) < 0)
         return -1;
     /* The match goes by one GPU a task, unless each has its own. */
     if (!placer->one_by_one && !match_gpus(gpus) && !placer->placement->keeps_cpus)
@@ -296,17 +297,18 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error)
         .takers = calloc(placement->task_count, sizeof(unsigned)),
         .per_task = calloc(placement->task_count, sizeof(unsigned)),
         .per_gpu = calloc(count, sizeof(unsigned)),
+        .wanted = reallocarray(NULL, placement->task_count, sizeof(unsigned)),
     };
     placement->gpus = calloc(count + placer->step_gpus->task_gpus.count, sizeof *placement->gpus);
 
-    int status = gpus.list && gpus.takers && gpus.per_task && gpus.per_gpu && placement->gpus
-                     ? move_and_match(&gpus, error)
-                     : fail_memory(error);
+    int status =
+        gpus.list && gpus.takers && gpus.per_task && gpus.per_gpu && gpus.wanted && placement->gpus
+            ? move_and_match(&gpus, error)
+            : fail_memory(error);
     free(gpus.list);
     free(gpus.takers);
     free(gpus.per_task);
     free(gpus.per_gpu);
-    free(gpus.fixed);
     free(gpus.wanted);
     return status;
 }
