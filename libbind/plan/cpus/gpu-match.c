@@ -82,19 +82,24 @@ static unsigned fill_quotas_within(const struct gpu_placer *gpus, unsigned withi
     return next;
 }
 
-/* Gives each task a part of one GPU's quota. */
-static uint64_t match_quotas(const struct gpu_placer *gpus)
+uint64_t quota_distance(const struct gpu_placer *gpus)
 {
     uint64_t sum = 0;
 
+    for (unsigned task = 0; task < gpus->tasks; task++)
+        sum += gpu_distance(gpus, taker(gpus, task)->cores, gpus->per_task[task]);
+    return sum;
+}
+
+/* Gives each task a part of one GPU's quota. */
+static uint64_t match_quotas(const struct gpu_placer *gpus)
+{
     memset(gpus->per_task, 0xff, gpus->tasks * sizeof *gpus->per_task); /* NONE */
     if (fill_quotas_beside(gpus))
         return 0;
     for (unsigned within = 0; within != NONE;)
         within = fill_quotas_within(gpus, within);
-    for (unsigned task = 0; task < gpus->tasks; task++)
-        sum += gpu_distance(gpus, taker(gpus, task)->cores, gpus->per_task[task]);
-    return sum;
+    return quota_distance(gpus);
 }
 
 /* Hands out GPUs within a distance, `most` a task, and counts them off `*left`. Returns the next

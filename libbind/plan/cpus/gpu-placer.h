@@ -86,6 +86,9 @@ bool place_towards_gpus(const struct gpu_placer *gpus);
 /* Returns how far some of the node's cores are from a GPU, for comparing only: 0 beside it. */
 unsigned gpu_distance(const struct gpu_placer *gpus, struct span cores, unsigned gpu);
 
+/* Sums the distances from the tasks to the GPU that `per_task` has for each. */
+uint64_t quota_distance(const struct gpu_placer *gpus);
+
 /* Matches the GPUs to the tasks where they now are, and returns the sum of their distances. */
 uint64_t match_gpus(const struct gpu_placer *gpus);
 

@@ -22,20 +22,17 @@
 static bool all_reach_a_gpu(struct gpu_placer *gpus)
 {
     bool all_near = match_gpus(gpus) == 0;
-    unsigned reaching = 0;
+    struct set reaching = {0};
 
     if (all_near || gpus->holding != HOLD_OWN)
         return all_near;
     for (unsigned i = 0; i < gpus->count; i++) {
         unsigned owner = gpus->per_gpu[i];
 
-        if (owner != NONE && gpus->per_task[owner] &&
-            !gpu_distance(gpus, taker(gpus, owner)->cores, i)) {
-            gpus->per_task[owner] = 0;
-            reaching++;
-        }
+        if (owner != NONE && !gpu_distance(gpus, taker(gpus, owner)->cores, i))
+            set_add(&reaching, owner);
     }
-    return reaching == gpus->tasks;
+    return set_count(&reaching) == gpus->tasks;
 }
 
 /* Returns the fewest cores that come with a task's own GPUs, when those beside each GPU are divided
@@ -59,11 +56,14 @@ static unsigned cores_with_gpus(struct gpu_placer *gpus)
     return fewest;
 }
 
-/* Places the tasks beside their GPUs, and returns whether that is worth its cost. */
-static bool move_beside(struct gpu_placer *gpus)
+/* Places tasks that divide the cores, and returns whether being beside the GPUs is worth its cost.
+ * With fewer tasks than GPUs, the masks are wide enough that they may reach the GPUs already. */
+static bool approach_unsized(struct gpu_placer *gpus)
 {
     struct placer *placer = gpus->placer;
 
+    if (gpus->tasks < placer->step_gpus->count && all_reach_a_gpu(gpus))
+        return true;
     if (!place_beside_gpus(gpus))
         return false;
 
@@ -81,28 +81,16 @@ static bool move_beside(struct gpu_placer *gpus)
     return true;
 }
 
-/* Places tasks that divide the cores. With fewer of them than GPUs, their masks are wide enough
- * that they may reach the GPUs already. */
-static int approach_unsized(struct gpu_placer *gpus, struct libbind_error **error)
+/* Places tasks of a given size, which lose no cores by moving. Returns false to undo the move. */
+static bool approach_sized(struct gpu_placer *gpus)
 {
-    if ((gpus->tasks < gpus->placer->step_gpus->count && all_reach_a_gpu(gpus)) ||
-        move_beside(gpus))
-        return 0;
-    return place_on_cpus(gpus->placer, error);
-}
-
-/* Places tasks of a given size, which lose no cores by moving. */
-static int approach_sized(struct gpu_placer *gpus, struct libbind_error **error)
-{
-    struct placer *placer = gpus->placer;
     uint64_t unmoved = match_gpus(gpus);
 
-    if (!unmoved && gpus->tasks < placer->step_gpus->count)
-        return 0;
+    if (!unmoved && gpus->tasks < gpus->placer->step_gpus->count)
+        return true;
     if (place_beside_gpus(gpus) && match_gpus(gpus) <= unmoved)
-        return 0;
-    return place_towards_gpus(gpus) && match_gpus(gpus) < unmoved ? 0
-                                                                  : place_on_cpus(placer, error);
+        return true;
+    return place_towards_gpus(gpus) && match_gpus(gpus) < unmoved;
 }
 
 static int by_cpus_held(const void *first, const void *second, void *tasks)
@@ -142,15 +130,6 @@ static uint64_t match_along_cpus(struct gpu_placer *gpus)
     return match_gpus(gpus);
 }
 
-static bool all_came_beside(const struct gpu_placer *gpus)
-{
-    bool beside = true;
-
-    for (unsigned task = 0; beside && task < gpus->tasks; task++)
-        beside = !gpu_distance(gpus, taker(gpus, task)->cores, gpus->per_task[task]);
-    return beside;
-}
-
 /* Places tasks that differ. They cannot take each other's masks, so each gets its GPU first. */
 static int approach_one_by_one(struct gpu_placer *gpus, struct libbind_error **error)
 {
@@ -173,7 +152,7 @@ static int approach_one_by_one(struct gpu_placer *gpus, struct libbind_error **e
     int status = place_one_by_one(gpus->placer, homes, error);
     free(homes);
     if (status == 0 &&
-        (gpus->holding == HOLD_OWN || (gpus->holding == HOLD_SHARED && !all_came_beside(gpus))))
+        (gpus->holding == HOLD_OWN || (gpus->holding == HOLD_SHARED && quota_distance(gpus))))
         match_along_cpus(gpus);
     return status;
 }
@@ -208,7 +187,9 @@ static int approach(struct gpu_placer *gpus, struct libbind_error **error)
     }
     if (gpus->placer->one_by_one)
         return approach_one_by_one(gpus, error);
-    return gpus->placer->need.count ? approach_sized(gpus, error) : approach_unsized(gpus, error);
+
+    bool stands = gpus->placer->need.count ? approach_sized(gpus) : approach_unsized(gpus);
+    return stands ? 0 : place_on_cpus(gpus->placer, error);
 }
 
 /* Writes the last match into the plan. */
