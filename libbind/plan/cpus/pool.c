@@ -114,19 +114,18 @@ static void add_local_nodes(struct text *text, const struct libbind_node *node,
     text_add_set(text, &nodes);
 }
 
-static int refuse_word(const struct placer *placer, enum word word, const struct set *cpus,
-                       struct libbind_error **error)
+static int refuse_word(const struct placer *placer, enum word word, struct libbind_error **error)
 {
+    unsigned count = set_count(&placer->allowed);
     struct text text = {0};
 
     text_add_word(&text, placer->policy, word);
-    text_add(&text, " leaves the step no CPU: it has CPU%s ", plural(set_count(cpus)));
-    text_add_set(&text, cpus);
+    text_add(&text, " leaves the step no CPU: it has CPU%s ", plural(count));
+    text_add_set(&text, &placer->allowed);
     if (word == WORD_NUMA)
-        add_local_nodes(&text, placer->node, cpus);
+        add_local_nodes(&text, placer->node, &placer->allowed);
     text_add(&text, ". Leave the word out%s",
-             set_count(cpus) < placer->node->cpu_count ? ", or give the step more of the node"
-                                                       : "");
+             count < placer->node->cpu_count ? ", or give the step more of the node" : "");
     return fail_text(error, LIBBIND_ERROR_UNMET, &text);
 }
 
@@ -146,13 +145,12 @@ static unsigned count_cpus(const struct libbind_node *node, const struct set *cp
 }
 
 /* Warns where the cores that a site reserves are those that the step lacks. */
-static void warn_of_reserve(const struct placer *placer, const struct set *before,
-                            const struct set *after)
+static void warn_of_reserve(const struct placer *placer, const struct set *before)
 {
     const struct libbind_step *step = placer->step;
     unsigned most = step->threads_per_core ? step->threads_per_core : NONE;
     uint64_t need = (uint64_t)step->tasks * most_of(step->cpus_per_task, placer->floor);
-    unsigned left = count_cpus(placer->node, after, most);
+    unsigned left = count_cpus(placer->node, &placer->allowed, most);
 
     if (need > left && need <= count_cpus(placer->node, before, most))
         note_warning(placer->notes, "reserve-overcommits",
@@ -161,8 +159,7 @@ static void warn_of_reserve(const struct placer *placer, const struct set *befor
                      left, plural(left), (unsigned)need);
 }
 
-static int narrow_by_policy(const struct placer *placer, struct set *cpus,
-                            struct libbind_error **error)
+static int narrow_by_policy(struct placer *placer, struct libbind_error **error)
 {
     static const enum word words[] = {WORD_CPUS, WORD_NUMA, WORD_CORES, WORD_RESERVE};
 
@@ -173,35 +170,35 @@ static int narrow_by_policy(const struct placer *placer, struct set *cpus,
         if (!allowed_by(placer, words[i], &kept))
             continue;
 
-        struct set before = *cpus;
-        if (!narrow(cpus, &kept))
-            return refuse_word(placer, words[i], cpus, error);
+        struct set before = placer->allowed;
+        if (!narrow(&placer->allowed, &kept))
+            return refuse_word(placer, words[i], error);
         if (words[i] == WORD_RESERVE && !policy_asks(placer->policy, WORD_RESERVE))
-            warn_of_reserve(placer, &before, cpus);
+            warn_of_reserve(placer, &before);
         text_add_word(&word, placer->policy, words[i]);
         note_reason(placer->notes, "cpus-narrowed", "%s leaves %u of %u CPUs", text_string(&word),
-                    set_count(cpus), set_count(&before));
+                    set_count(&placer->allowed), set_count(&before));
         text_drop(&word, &placer->notes->failed);
     }
     return 0;
 }
 
-static void narrow_by_site(struct placer *placer, const struct set *all, struct set *cpus)
+static void narrow_by_site(struct placer *placer, const struct set *all)
 {
     struct set kept = {0};
-    struct set before = *cpus;
+    struct set before = placer->allowed;
 
     add_unreserved(placer->node, placer->step->reserve, &kept);
-    if (!narrow(cpus, &kept)) {
+    if (!narrow(&placer->allowed, &kept)) {
         note_warning(placer->notes, "only-reserved-cores",
                      "the step has only cores that the site reserves, so it runs on them");
         return;
     }
     placer->placement->reserved = *all;
     set_remove(&placer->placement->reserved, &kept);
-    warn_of_reserve(placer, &before, cpus);
+    warn_of_reserve(placer, &before);
     note_reason(placer->notes, "cpus-narrowed", "the site's reserved cores leave %u of %u CPUs",
-                set_count(cpus), set_count(&before));
+                set_count(&placer->allowed), set_count(&before));
 }
 
 static int refuse_step(const struct libbind_step *step, const struct set *all,
@@ -268,14 +265,13 @@ int pool_build(struct placer *placer, struct libbind_error **error)
     struct set all = {0};
 
     add_cores(node, (struct span){0, node->core_count}, &all);
-
-    struct set cpus = all;
-    if (step->has_cpus && !narrow(&cpus, &step->cpus))
+    placer->allowed = all;
+    if (step->has_cpus && !narrow(&placer->allowed, &step->cpus))
         return refuse_step(step, &all, error);
-    placement->step_cores = count_cpus(node, &cpus, 1);
+    placement->step_cores = count_cpus(node, &placer->allowed, 1);
     if (step->reserve.cores)
-        narrow_by_site(placer, &all, &cpus);
-    if (!placement->keeps_cpus && narrow_by_policy(placer, &cpus, error) < 0)
+        narrow_by_site(placer, &all);
+    if (!placement->keeps_cpus && narrow_by_policy(placer, error) < 0)
         return -1;
 
     placement->cpus =
@@ -285,7 +281,6 @@ int pool_build(struct placer *placer, struct libbind_error **error)
     placer->lists = reallocarray(NULL, LIST_COUNT * placer->list_length, sizeof *placer->lists);
     if (!placement->cpus || !placer->cores || !placer->lists)
         return fail_memory(error);
-    placer->allowed = cpus;
     placer->narrowest_core = NONE;
     pool_fill(placer, NULL);
     return 0;
