@@ -62,11 +62,10 @@ static inline bool tasks_can_move(const struct placer *placer)
 
 /* gpu-quotas.c */
 
-/* Whether it is settled which GPUs go with which task, so that only the CPUs can move. */
-bool gpus_are_fixed(const struct placer *placer);
-
-/* Fills `list`, and decides how the tasks hold GPUs and each GPU's quota. */
-void set_quotas(struct gpu_placer *gpus);
+/* Each fills `list`, and decides how the tasks hold GPUs and each GPU's quota: where it is settled
+ * which GPUs go with which task, and where only their number is. */
+void set_fixed_quotas(struct gpu_placer *gpus);
+void set_counted_quotas(struct gpu_placer *gpus);
 
 /* Returns the end of the run of GPUs, from `first`, that are beside the same cores. */
 unsigned neighbours_end(const struct gpu_placer *gpus, unsigned first);

@@ -48,11 +48,6 @@ static int by_position(const void *first, const void *second)
     return (a->gpu > b->gpu) - (a->gpu < b->gpu);
 }
 
-static void sort_gpus(struct gpu_placer *gpus)
-{
-    qsort(gpus->list, gpus->count, sizeof(struct pool_gpu), by_position);
-}
-
 unsigned neighbours_end(const struct gpu_placer *gpus, unsigned first)
 {
     struct span near = gpus->list[first].near;
@@ -178,7 +173,7 @@ static void widen_bundles(struct gpu_placer *gpus)
     }
 }
 
-static void set_counted_quotas(struct gpu_placer *gpus)
+void set_counted_quotas(struct gpu_placer *gpus)
 {
     struct placement *placement = gpus->placer->placement;
     unsigned count = gpus->placer->step_gpus->count;
@@ -196,13 +191,13 @@ static void set_counted_quotas(struct gpu_placer *gpus)
         add_gpu(gpus, gpus->placer->step_gpus->list[i]);
     if (placement->claims_gpus && gpus->placer->loads)
         keep_least_loaded(gpus);
-    sort_gpus(gpus);
+    qsort(gpus->list, gpus->count, sizeof *gpus->list, by_position);
     set_even_quotas(gpus);
     if (gpus->holding == HOLD_SHARED)
         widen_bundles(gpus);
 }
 
-static void set_fixed_quotas(struct gpu_placer *gpus)
+void set_fixed_quotas(struct gpu_placer *gpus)
 {
     const struct placement *placement = gpus->placer->placement;
     const struct step_gpus *step_gpus = gpus->placer->step_gpus;
@@ -217,7 +212,7 @@ static void set_fixed_quotas(struct gpu_placer *gpus)
         memcpy(placement->gpus, lists->numbers, lists->count * sizeof *placement->gpus);
     for (unsigned gpu = 0; gpu <= none; gpu++)
         add_gpu(gpus, gpu == none ? NONE : gpu);
-    sort_gpus(gpus);
+    qsort(gpus->list, gpus->count, sizeof *gpus->list, by_position);
     for (unsigned i = 0; i <= none; i++)
         index_of[gpus->list[i].gpu == NONE ? none : gpus->list[i].gpu] = i;
     for (unsigned task = 0; task < placement->task_count; task++) {
@@ -231,24 +226,4 @@ static void set_fixed_quotas(struct gpu_placer *gpus)
         gpus->wanted[task] = emptiest;
         gpus->list[emptiest].quota++;
     }
-}
-
-bool gpus_are_fixed(const struct placer *placer)
-{
-    enum gpu_mode asked = placer->policy->gpu;
-
-    if (placer->step_gpus->task_gpus.spans || placer->step_gpus->mode == GPU_ALL)
-        return true;
-    /* Where the user's list stands in place of gpu=, every task sees all of it, as under gpu=all.
-     * Fewer tasks than GPUs that were to divide them may take any. */
-    return placer->step_gpus->mode == GPU_KEEP && asked != GPU_KEEP && !placer->step->keep_gpus &&
-           (asked == GPU_ALL || placer->placement->task_count >= placer->step_gpus->count);
-}
-
-void set_quotas(struct gpu_placer *gpus)
-{
-    if (gpus_are_fixed(gpus->placer))
-        set_fixed_quotas(gpus);
-    else
-        set_counted_quotas(gpus);
 }

@@ -236,6 +236,19 @@ static int record_fixed(const struct gpu_placer *gpus, struct libbind_error **er
     return 0;
 }
 
+/* Whether it is settled which GPUs go with which task, so that only the CPUs can move. */
+static bool gpus_are_fixed(const struct placer *placer)
+{
+    enum gpu_mode asked = placer->policy->gpu;
+
+    if (placer->step_gpus->task_gpus.spans || placer->step_gpus->mode == GPU_ALL)
+        return true;
+    /* Where the user's list stands in place of gpu=, every task sees all of it, as under gpu=all.
+     * Fewer tasks than GPUs that were to divide them may take any. */
+    return placer->step_gpus->mode == GPU_KEEP && asked != GPU_KEEP && !placer->step->keep_gpus &&
+           (asked == GPU_ALL || placer->placement->task_count >= placer->step_gpus->count);
+}
+
 static int move_and_match(struct gpu_placer *gpus, struct libbind_error **error)
 {
     struct placer *placer = gpus->placer;
@@ -246,7 +259,10 @@ static int move_and_match(struct gpu_placer *gpus, struct libbind_error **error)
     }
     if (!gpus->tasks)
         return 0;
-    set_quotas(gpus);
+    if (gpus_are_fixed(placer))
+        set_fixed_quotas(gpus);
+    else
+        set_counted_quotas(gpus);
     if (approach(gpus, error) < 0)
         return -1;
     /* The match goes by one GPU a task, unless each has its own. */
