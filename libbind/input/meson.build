@@ -1,8 +1,8 @@
 libbind_sources += files(
   'environment.c',
-  'policy/nearest.c',
   'policy/parse.c',
   'policy/policy.c',
+  'policy/refusals.c',
   'policy/words.c',
   'site.c',
   'step.c',

@@ -5,15 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BLANKS " \t\r\n"
 #define DIGITS "0123456789"
-
-/* A word cut at its '=', in lower case. */
-struct typed {
-    const char *whole; /* as the user wrote it, for messages */
-    char *name;
-    char *value; /* NULL without '=' */
-};
 
 static char *trim(char *string)
 {
@@ -35,46 +27,6 @@ static char *cut_at(char *string, char mark)
         return NULL;
     *rest = '\0';
     return trim(rest + 1);
-}
-
-static int refuse_word(const struct typed *typed, struct libbind_error **error)
-{
-    struct text message = {0};
-
-    if (advice_for_word(typed->name))
-        return fail(error, LIBBIND_ERROR_INVALID, "'%s' is not a policy word; %s", typed->whole,
-                    advice_for_word(typed->name));
-    text_add(&message, "'%s' is not a policy word; ", typed->whole);
-    if (strpbrk(typed->name, BLANKS ";:"))
-        text_add(&message, "write NAME=VALUE, with commas between words. The nearest is '");
-    else
-        text_add(&message, "the nearest is '");
-    text_add_nearest_word(&message, typed->name, typed->value);
-    text_add(&message, "', and 'help' lists them all");
-    return fail_text(error, LIBBIND_ERROR_INVALID, &message);
-}
-
-static int refuse_value(enum word word, const struct typed *typed, const char *value,
-                        struct libbind_error **error)
-{
-    const struct word_row *row = &word_rows[word];
-    const char *nearest = value && *value ? nearest_value(word, value) : NULL;
-    struct text message = {0};
-
-    text_add(&message, "'%s' %s; write ", typed->whole,
-             value && *value ? "has a wrong value" : "needs a value");
-    text_add_usage(&message, word);
-    if (row->most && row->form != FORM_LIST)
-        text_add(&message, " with N from %u to %u", least_number(word), row->most);
-    if (value && advice_for_value(word, value))
-        text_add(&message, ". %s", advice_for_value(word, value));
-    else if (value && strpbrk(value, BLANKS ";="))
-        text_add(&message, ", and commas between words");
-    else if (nearest && row->name && strcmp(nearest, value) != 0)
-        text_add(&message, ". The nearest is '%s'", nearest);
-    else if (word == WORD_THREADS)
-        text_add(&message, ", or a size for each task, as in threads=16,16,1*4");
-    return fail_text(error, LIBBIND_ERROR_INVALID, &message);
 }
 
 /* Returns NONE unless `value` is a number up to `most`. */
@@ -107,7 +59,7 @@ static int parse_list(struct set *set, enum word word, const struct typed *typed
 {
     if (set_parse(set, typed->value, word_rows[word].most + 1, word_rows[word].name, error) < 0)
         return -1;
-    return set_count(set) ? 0 : refuse_value(word, typed, NULL, error);
+    return set_count(set) ? 0 : refuse_value(word, typed, "", error);
 }
 
 /* Reads one item of a list, N or N*TASKS, into runs that so far cover `*tasks`. */
@@ -149,18 +101,6 @@ static unsigned read_task_numbers(struct task_numbers *numbers, enum word word, 
     return largest;
 }
 
-static int refuse_list(enum word word, const struct typed *typed, struct libbind_error **error)
-{
-    const char *example = word == WORD_THREADS ? "threads=16,16,1*4" : "gpu=1*4,0";
-
-    return fail(error, LIBBIND_ERROR_INVALID,
-                "'%s' has a wrong value; write a number from 1 to %u for each task in turn, as in "
-                "%s%s. A list covers at most %d tasks, in %d runs of equal numbers",
-                typed->whole, word_rows[word].most, example,
-                word == WORD_GPU ? ": the same for all, but 0 for tasks that take none" : "",
-                MAX_TASKS, MAX_RUNS);
-}
-
 /* Stores a word's named value `choice` or, where that is NONE, its number. */
 static void store(struct libbind_policy *policy, enum word word, unsigned choice, unsigned number)
 {
@@ -199,7 +139,7 @@ static int parse_value(struct libbind_policy *policy, enum word word, const stru
         return fail(error, LIBBIND_ERROR_INVALID, "'%s' takes no value; write %s", typed->whole,
                     typed->name);
     if (row->form != FORM_BARE && !typed->value)
-        return refuse_value(word, typed, NULL, error);
+        return refuse_value(word, typed, "", error);
     if (row->form == FORM_RESERVE)
         return parse_reserve(&policy->reserve, typed, error);
     if (row->form == FORM_LIST)
@@ -235,7 +175,7 @@ static int parse_word(struct libbind_policy *policy, const char *whole,
 
     enum word word = find_word(typed.name);
     if (word == WORD_COUNT)
-        return refuse_word(&typed, error);
+        return refuse_name(&typed, error);
     policy->asked |= 1U << word;
     return parse_value(policy, word, &typed, error);
 }

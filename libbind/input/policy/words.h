@@ -3,6 +3,8 @@
 
 #include "input/policy/policy.h"
 
+#define BLANKS " \t\r\n"
+
 enum form {
     FORM_BARE,    /* each of `values` is a word by itself */
     FORM_VALUE,   /* name=, then one of `values` or, if `most` allows, a number */
@@ -34,20 +36,22 @@ enum word find_word(const char *name);
 /* Adds how a word is typed, such as "smt=all|N". */
 void text_add_usage(struct text *text, enum word word);
 
-/* Adds the valid word that is nearest to a wrong one, which was typed with `value` or NULL. */
-void text_add_nearest_word(struct text *text, const char *typed, const char *value);
-
-/* Returns what to do in place of a launcher's word that has no like among ours, or NULL. */
-const char *advice_for_word(const char *typed);
-
-/* Likewise for a value that belongs with another word than `word`. */
-const char *advice_for_value(enum word word, const char *typed);
-
 /* Returns the least number that a word takes. With 0, a job can undo its site's word. */
 static inline unsigned least_number(enum word word)
 {
     return word != WORD_RESERVE && word != WORD_SPARE;
 }
 
-/* Returns the value of `word` that is nearest to a wrong one, or NULL if none is like it. */
-const char *nearest_value(enum word word, const char *typed);
+/* A word cut at its '=', in lower case. */
+struct typed {
+    const char *whole; /* as the user wrote it, for messages */
+    char *name;
+    char *value; /* NULL without '=' */
+};
+
+/* Each stores an error that says what to type instead, and returns -1. `value` is the part that is
+ * wrong, or "" if it is missing. */
+int refuse_name(const struct typed *typed, struct libbind_error **error);
+int refuse_value(enum word word, const struct typed *typed, const char *value,
+                 struct libbind_error **error);
+int refuse_list(enum word word, const struct typed *typed, struct libbind_error **error);
