@@ -17,5 +17,6 @@ bool adapter_name_is_valid(const char *name);
 /* Makes a unit of every Omni-Path adapter. */
 int units_from_adapters(struct libbind_node *node, struct libbind_error **error);
 
-/* Appends a unit that the topology lacks: down, and beside `cores`. */
+/* Appends the next unit. If the topology has no adapter for it, one is added: down, and beside
+ * `cores`. */
 int unit_add(struct libbind_node *node, struct span cores, struct libbind_error **error);

@@ -8,41 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int append(struct libbind_node *node, unsigned adapter, struct libbind_error **error)
-{
-    if (node->unit_count == MAX_UNITS)
-        return fail(error, LIBBIND_ERROR_INVALID,
-                    "the node is past the limit of %d Omni-Path units", MAX_UNITS);
-
-    struct unit *units = realloc(node->units, (node->unit_count + 1) * sizeof *units);
-    if (!units)
-        return fail_memory(error);
-    node->units = units;
-    units[node->unit_count++] = (struct unit){.adapter = adapter};
-    return 0;
-}
-
-static void name_after_unit(struct adapter *adapter, unsigned unit)
-{
-    snprintf(adapter->device, sizeof adapter->device, UNIT_PREFIX "%u", unit);
-    if (!*adapter->name)
-        memcpy(adapter->name, adapter->device, sizeof adapter->name);
-}
-
-int unit_add(struct libbind_node *node, struct span cores, struct libbind_error **error)
-{
-    struct adapter adapter = {.slot.cores = cores, .kind = ADAPTER_OMNI_PATH, .port = 1};
-
-    name_after_unit(&adapter, node->unit_count);
-    if (append(node, node->adapter_count, error) < 0)
-        return -1;
-    if (adapter_add(node, &adapter, error) == 0)
-        return 0;
-    node->unit_count--;
-    return -1;
-}
-
-/* Returns the adapter that is named for the next unit, or else the first that is named for none. */
+/* Returns the adapter that is named for the next unit, or else the first that is named for none, or
+ * else NONE. */
 static unsigned next_adapter(const struct libbind_node *node)
 {
     unsigned unnamed = NONE;
@@ -60,29 +27,43 @@ static unsigned next_adapter(const struct libbind_node *node)
     return unnamed;
 }
 
-static bool has_later_unit(const struct libbind_node *node)
+int unit_add(struct libbind_node *node, struct span cores, struct libbind_error **error)
 {
-    for (unsigned i = 0; i < node->adapter_count; i++)
-        if (node->adapters[i].kind == ADAPTER_OMNI_PATH &&
-            sysfs_parse_name(node->adapters[i].device, UNIT_PREFIX) >= node->unit_count)
-            return true;
-    return false;
-}
+    if (node->unit_count == MAX_UNITS)
+        return fail(error, LIBBIND_ERROR_INVALID,
+                    "the node is past the limit of %d Omni-Path units", MAX_UNITS);
 
-int units_from_adapters(struct libbind_node *node, struct libbind_error **error)
-{
-    while (has_later_unit(node)) {
-        unsigned adapter = next_adapter(node);
+    struct unit *units = realloc(node->units, (node->unit_count + 1) * sizeof *units);
+    if (!units)
+        return fail_memory(error);
+    node->units = units;
 
-        if (adapter == NONE) {
-            if (unit_add(node, (struct span){0, node->core_count}, error) < 0)
-                return -1;
-            continue;
-        }
-        name_after_unit(&node->adapters[adapter], node->unit_count);
-        if (append(node, adapter, error) < 0)
+    unsigned index = next_adapter(node);
+    if (index == NONE) {
+        struct adapter missing = {.slot.cores = cores, .kind = ADAPTER_OMNI_PATH, .port = 1};
+
+        index = node->adapter_count;
+        if (adapter_add(node, &missing, error) < 0)
             return -1;
     }
+
+    struct adapter *adapter = &node->adapters[index];
+    snprintf(adapter->device, sizeof adapter->device, UNIT_PREFIX "%u", node->unit_count);
+    if (!*adapter->name)
+        memcpy(adapter->name, adapter->device, sizeof adapter->name);
+    adapter->eligible = adapter_is_eligible(node, adapter);
+    units[node->unit_count++] = (struct unit){.adapter = index};
+    return 0;
+}
+
+/* An adapter waits for its unit while it is named for a later one, or for none. */
+int units_from_adapters(struct libbind_node *node, struct libbind_error **error)
+{
+    for (unsigned i = 0; i < node->adapter_count; i++)
+        while (node->adapters[i].kind == ADAPTER_OMNI_PATH &&
+               sysfs_parse_name(node->adapters[i].device, UNIT_PREFIX) >= node->unit_count)
+            if (unit_add(node, (struct span){0, node->core_count}, error) < 0)
+                return -1;
     return 0;
 }
 
