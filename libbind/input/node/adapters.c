@@ -127,20 +127,17 @@ static unsigned port_figure(hwloc_obj_t entry, unsigned port, const char *figure
     return sysfs_parse_number(hwloc_obj_get_info_by_name(entry, name));
 }
 
-/* An adapter is active unless the topology says otherwise. */
+/* An adapter is active if a port is, or if the topology has no state even for its first. */
 static void find_port(struct adapter *adapter, hwloc_obj_t entry)
 {
+    unsigned port = 0;
     unsigned state;
 
-    adapter->port = 1;
-    adapter->active = port_figure(entry, 1, "State") == NONE;
-    for (unsigned port = 1; !adapter->active && (state = port_figure(entry, port, "State")) != NONE;
-         port++) {
-        if (state == PORT_ACTIVE) {
-            adapter->port = port;
-            adapter->active = true;
-        }
-    }
+    do
+        state = port_figure(entry, ++port, "State");
+    while (state != NONE && state != PORT_ACTIVE);
+    adapter->active = state == PORT_ACTIVE || port == 1;
+    adapter->port = state == PORT_ACTIVE ? port : 1;
 }
 
 static int add_openfabrics(struct conversion *conversion, hwloc_obj_t entry)
