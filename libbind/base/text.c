@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     USUAL_PIECE = 128
@@ -61,6 +62,15 @@ void text_add_item(struct text *text, const char *format, ...)
     va_start(arguments, format);
     text_vadd(text, format, arguments);
     va_end(arguments);
+}
+
+void text_add_bytes(struct text *text, const void *bytes, size_t size)
+{
+    if (!size || !make_room(text, size))
+        return;
+    memcpy(text->data + text->length, bytes, size);
+    text->length += size;
+    text->data[text->length] = '\0';
 }
 
 const char *text_string(const struct text *text)

@@ -21,6 +21,9 @@ void text_vadd(struct text *text, const char *format, va_list arguments)
 void text_add_item(struct text *text, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Adds bytes as they are, NULs included. */
+void text_add_bytes(struct text *text, const void *bytes, size_t size);
+
 /* Adds a string in JSON's quotes. Bytes that are not UTF-8 become U+FFFD. */
 void text_add_json(struct text *text, const char *string, size_t length);
 

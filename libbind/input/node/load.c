@@ -3,12 +3,14 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "input/node/xml.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,20 +18,11 @@
 
 enum {
     PIPE_PATIENCE_MS = 5000,
-    FIRST_CAPACITY = 64 << 10,
     GZIP_FORMAT = 16, /* what zlib wants added to the window's size */
 };
 
+#define GZIP_MARK "\x1f\x8b"
 #define STANDARD_INPUT "-"
-
-struct input {
-    const char *path;
-    int fd;
-    int64_t deadline; /* 0 for none */
-    char *data;
-    size_t length;
-    size_t capacity;
-};
 
 static int unreadable(const char *path, struct libbind_error **error)
 {
@@ -45,76 +38,52 @@ static int too_large(const char *path, struct libbind_error **error)
                 MAX_TOPOLOGY_BYTES >> 20);
 }
 
-/* The buffer stops at one byte past the limit, and a NUL. */
-static bool grow(struct input *input)
+/* `deadline` is 0 for none. */
+static int read_to_end(struct text *text, int fd, int64_t deadline, const char *path,
+                       struct libbind_error **error)
 {
-    size_t capacity = input->capacity ? 2 * input->capacity : FIRST_CAPACITY;
+    char chunk[BUFSIZ];
 
-    if (capacity >= MAX_TOPOLOGY_BYTES)
-        capacity = MAX_TOPOLOGY_BYTES + 1;
-
-    char *data = realloc(input->data, capacity + 1);
-    if (!data)
-        return false;
-    input->data = data;
-    input->capacity = capacity;
-    return true;
-}
-
-static int read_to_end(struct input *input, struct libbind_error **error)
-{
-    while (input->length <= MAX_TOPOLOGY_BYTES) {
-        if (input->length == input->capacity && !grow(input))
-            return fail_memory(error);
-
-        int64_t left = input->deadline - milliseconds_now();
+    while (!text->failed && text->length <= MAX_TOPOLOGY_BYTES) {
+        int64_t left = deadline - milliseconds_now();
         int patience = left > 0 ? (int)left : 0;
-        int ready =
-            poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, input->deadline ? patience : -1);
+        int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, deadline ? patience : -1);
 
         if (ready == 0)
             return fail(error, LIBBIND_ERROR_INVALID,
                         "the topology '%s' is a pipe or device that did not end in time. Save it "
                         "to a file first",
-                        input->path);
+                        path);
 
-        ssize_t got = ready < 0 ? -1
-                                : read(input->fd, input->data + input->length,
-                                       input->capacity - input->length);
-        if (got == 0) {
-            input->data[input->length] = '\0';
+        ssize_t got = ready < 0 ? -1 : read(fd, chunk, sizeof chunk);
+        if (got == 0)
             return 0;
-        }
         if (got > 0)
-            input->length += (size_t)got;
+            text_add_bytes(text, chunk, (size_t)got);
         else if (errno != EINTR && errno != EAGAIN)
-            return unreadable(input->path, error);
+            return unreadable(path, error);
     }
-    return too_large(input->path, error);
-}
-
-static bool is_gzipped(const struct input *input)
-{
-    return input->length >= 2 && memcmp(input->data, "\x1f\x8b", 2) == 0;
+    return text->failed ? fail_memory(error) : too_large(path, error);
 }
 
 #define FROM(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
 /* Replaces gzipped data with its text. zlib is loaded only now, as each library in slurmstepd slows
  * the start of every task. */
-static int unzip(struct input *input, struct libbind_error **error)
+static int unzip(struct text *input, const char *path, struct libbind_error **error)
 {
     void *zlib = dlopen("libz.so.1", RTLD_LAZY);
 
     if (!zlib)
-        return fail(error, LIBBIND_ERROR_SYSTEM, "cannot unzip the topology '%s': %s", input->path,
+        return fail(error, LIBBIND_ERROR_SYSTEM, "cannot unzip the topology '%s': %s", path,
                     dlerror());
 
-    char *text = malloc(MAX_TOPOLOGY_BYTES + 1);
+    const uInt room = MAX_TOPOLOGY_BYTES + 1;
+    char *text = malloc(room);
     z_stream stream = {.next_in = (Bytef *)input->data,
                        .avail_in = (uInt)input->length,
                        .next_out = (Bytef *)text,
-                       .avail_out = MAX_TOPOLOGY_BYTES + 1};
+                       .avail_out = room};
     int status = text ? FROM(zlib, inflateInit2_)(&stream, MAX_WBITS + GZIP_FORMAT, ZLIB_VERSION,
                                                   (int)sizeof stream)
                       : Z_MEM_ERROR;
@@ -124,16 +93,15 @@ static int unzip(struct input *input, struct libbind_error **error)
         FROM(zlib, inflateEnd)(&stream);
     }
     dlclose(zlib);
-    free(input->data);
-    input->data = text;
-    input->length = stream.total_out;
+    text_clear(input);
+    *input = (struct text){.data = text, .length = stream.total_out, .capacity = room};
     if (status == Z_MEM_ERROR)
         return fail_memory(error);
     if (input->length > MAX_TOPOLOGY_BYTES)
-        return too_large(input->path, error);
+        return too_large(path, error);
     if (status != Z_STREAM_END)
         return fail(error, LIBBIND_ERROR_INVALID, "the gzipped topology '%s' is damaged or cut off",
-                    input->path);
+                    path);
     text[input->length] = '\0';
     return 0;
 }
@@ -141,26 +109,26 @@ static int unzip(struct input *input, struct libbind_error **error)
 char *read_topology_file(const char *path, int patience, size_t *length,
                          struct libbind_error **error)
 {
-    struct input input = {.path = path};
-
     /* Standard input may come from a command that waits for a password or in a queue. */
-    if (strcmp(path, STANDARD_INPUT) == 0) {
-        input.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    } else {
-        input.deadline = milliseconds_now() + patience;
-        input.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    }
-    if (input.fd < 0) {
+    bool standard = strcmp(path, STANDARD_INPUT) == 0;
+    int64_t deadline = standard ? 0 : milliseconds_now() + patience;
+    int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct text text = {0};
+
+    if (fd < 0) {
         unreadable(path, error);
         return NULL;
     }
-    if (read_to_end(&input, error) < 0 || (is_gzipped(&input) && unzip(&input, error) < 0)) {
-        free(input.data);
-        input.data = NULL;
+
+    int result = read_to_end(&text, fd, deadline, path, error);
+    close(fd);
+    if (result < 0 || (after_start(text.data, GZIP_MARK) && unzip(&text, path, error) < 0)) {
+        text_clear(&text);
+        return NULL;
     }
-    close(input.fd);
-    *length = input.length;
-    return input.data;
+    *length = text.length;
+    return text_finish(&text, error);
 }
 
 int load_xml(hwloc_topology_t topology, const char *path, struct libbind_error **error)
