@@ -65,11 +65,9 @@ struct piece tag_value(const struct tag *tag, const char *name)
 static char *blank_remark(char *start)
 {
     const char *terminator = strncmp(start, "<!--", 4) == 0 ? "-->" : ">";
-    char *end = start + 1;
+    char *end = strstr(start + 1, terminator);
 
-    while (*end && strncmp(end, terminator, strlen(terminator)) != 0)
-        end++;
-    if (!*end)
+    if (!end)
         return NULL;
     for (end += strlen(terminator); start < end; start++)
         *start = *start == '\n' ? '\n' : ' ';

@@ -24,6 +24,7 @@ struct level {
 
 struct check {
     const char *text;
+    const char *root; /* where its outermost element starts */
     const char *name;
     struct libbind_error **error;
     struct tag tag;
@@ -105,11 +106,12 @@ static bool set_within(const struct set *inner, const struct set *outer)
     return true;
 }
 
-static int read_allowed(struct check *check, const char *attribute, struct set *allowed)
+/* An absent mask stands for everything. */
+static int read_optional_mask(const struct check *check, const char *attribute, struct set *set)
 {
     if (tag_value(&check->tag, attribute).start)
-        return read_mask(check, attribute, allowed);
-    memset(allowed, 0xff, sizeof *allowed);
+        return read_mask(check, attribute, set);
+    memset(set, 0xff, sizeof *set);
     return 0;
 }
 
@@ -179,8 +181,8 @@ static int check_machine(struct check *check, hwloc_obj_type_t type)
     if (!whole || check->has_machine)
         return damaged(check, "the objects are not all inside one Machine");
     check->has_machine = true;
-    if (read_allowed(check, "allowed_cpuset", &check->allowed_cpus) < 0 ||
-        read_allowed(check, "allowed_nodeset", &check->allowed_memory) < 0)
+    if (read_optional_mask(check, "allowed_cpuset", &check->allowed_cpus) < 0 ||
+        read_optional_mask(check, "allowed_nodeset", &check->allowed_memory) < 0)
         return -1;
     return check_sets(check, type);
 }
@@ -215,6 +217,7 @@ static int check_root(struct check *check)
     if (!piece_is(check->tag.name, "topology"))
         return fail(check->error, LIBBIND_ERROR_INVALID,
                     "'%s' is XML, but not an hwloc topology. " SAVE_ONE, check->name);
+    check->root = check->tag.start;
     check->version = version.start ? piece_number(version) : 1;
     if (check->version == NONE)
         return damaged(check, "the version is not a number");
@@ -227,16 +230,14 @@ static int check_root(struct check *check)
 /* Checks distances, CPU kinds and memory attributes. */
 static int check_fact(struct check *check)
 {
-    static const char *const masks[] = {"cpuset", "initiator_cpuset"};
     struct piece size = tag_value(&check->tag, "nbobjs");
     struct set cpus;
 
     if (size.start && piece_number(size) > MAX_CPUS)
         return damaged(check, "a table of distances has an impossible size");
-    for (size_t i = 0; i < COUNT_OF(masks); i++)
-        if (tag_value(&check->tag, masks[i]).start && read_mask(check, masks[i], &cpus) < 0)
-            return -1;
-    return 0;
+    if (read_optional_mask(check, "cpuset", &cpus) < 0)
+        return -1;
+    return read_optional_mask(check, "initiator_cpuset", &cpus);
 }
 
 static int check_tag(struct check *check)
@@ -278,7 +279,7 @@ static int check_contents(struct check *check)
     return 0;
 }
 
-static int check_tags(struct check *check, char *at, const char **root)
+static int check_tags(struct check *check, char *at)
 {
     do {
         enum scan scan = tag_next(&at, &check->tag);
@@ -288,8 +289,6 @@ static int check_tags(struct check *check, char *at, const char **root)
         if (scan == SCAN_END)
             return fail(check->error, LIBBIND_ERROR_INVALID,
                         "the topology '%s' is cut off: it ends before </topology>", check->name);
-        if (check->depth == 0)
-            *root = check->tag.start;
         if (check_tag(check) < 0)
             return -1;
     } while (check->depth > 0);
@@ -300,11 +299,9 @@ static int check_tags(struct check *check, char *at, const char **root)
 /* hwloc needs nothing before the root element, and must not expand entities. */
 static int check_and_load(struct check *check, hwloc_topology_t topology, char *text)
 {
-    const char *root = text;
-
-    if (check_tags(check, text, &root) < 0)
+    if (check_tags(check, text) < 0)
         return -1;
-    if (hwloc_topology_set_xmlbuffer(topology, root, (int)strlen(root) + 1) == 0 &&
+    if (hwloc_topology_set_xmlbuffer(topology, check->root, (int)strlen(check->root) + 1) == 0 &&
         hwloc_topology_load(topology) == 0)
         return 0;
     if (check->version == NEWEST_VERSION)
