@@ -40,7 +40,6 @@ static void read_demand(const struct inputs *inputs, struct demand *demand)
 static void write_variables(const struct libbind_plan *plan, struct variables *variables)
 {
     const struct fabric_plan *fabric = plan->fabric;
-    struct text key = {0};
 
     if (!fabric_ways(fabric, FABRIC_OPX))
         return;
@@ -53,11 +52,8 @@ static void write_variables(const struct libbind_plan *plan, struct variables *v
         variables_offer(variables, WAYS, "%u", ways);
     }
     /* A node's processes can talk only under one key, and by default a job's steps have one. */
-    if (plan->policy.share <= 1)
-        return;
-    text_add_key_bytes(&key, fabric->key, 0, sizeof fabric->key);
-    variables_offer(variables, KEY, "%s", text_string(&key));
-    text_drop(&key, &variables->failed);
+    if (plan->policy.share > 1)
+        variables_offer(variables, KEY, "%s", fabric->key.digits);
 }
 
 static const char *const limits[] = {UNIT, SHARING, WAYS, NULL};

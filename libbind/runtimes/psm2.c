@@ -163,21 +163,15 @@ static int review(const struct libbind_plan *plan, struct notes *notes,
 
 static void key_variables(const struct libbind_plan *plan, struct variables *variables)
 {
-    static const unsigned dashes[] = {0, 4, 6, 8, 10, 16};
     const struct fabric_plan *fabric = plan->fabric;
-    struct text uuid = {0};
+    const char *digits = fabric->key.digits;
 
     if (plan->policy.share > 1 && !open_mpi_key(&fabric->in))
         variables_replace(variables, OPEN_MPI_KEY, "%016" PRIx64 "-%016" PRIx64,
                           fabric->key.words[0], fabric->key.words[1]);
-    if (fabric->demand.key)
-        return;
-    for (size_t i = 1; i < COUNT_OF(dashes); i++) {
-        text_add(&uuid, "%s", i > 1 ? "-" : "");
-        text_add_key_bytes(&uuid, fabric->key, dashes[i - 1], dashes[i]);
-    }
-    variables_offer(variables, LIBFABRIC_KEY, "%s", text_string(&uuid));
-    text_drop(&uuid, &variables->failed);
+    if (!fabric->demand.key)
+        variables_offer(variables, LIBFABRIC_KEY, "%.8s-%.4s-%.4s-%.4s-%s", digits, digits + 8,
+                        digits + 12, digits + 16, digits + 20);
 }
 
 static void sharing_variables(const struct libbind_plan *plan, struct variables *variables)
@@ -222,7 +216,7 @@ static void write_variables(const struct libbind_plan *plan, struct variables *v
         return;
     variables_offer(variables, "HFI_NO_CPUAFFINITY", "1");
     sharing_variables(plan, variables);
-    if (fabric->has_key && (fabric->declared || fabric->ways > 1))
+    if (*fabric->key.digits && (fabric->declared || fabric->ways > 1))
         key_variables(plan, variables);
 }
 

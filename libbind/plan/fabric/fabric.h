@@ -38,6 +38,7 @@ struct fabric_task {
 
 struct key {
     uint64_t words[2];
+    char digits[32 + 1]; /* its bytes in hexadecimal; empty if the tasks are given no key */
 };
 
 /* What the budget needs beyond the inputs. */
@@ -66,7 +67,6 @@ struct fabric_plan {
     unsigned told;             /* a bit for the word of each provider that is given settings */
     bool no_second_context;    /* a runtime must not take one more than the step is counted for */
     struct fabric_task *tasks; /* NULL where the step is not budgeted */
-    bool has_key;              /* the tasks are given `key` */
     struct key key;
     struct holding *holdings;
     unsigned holding_count;
@@ -102,6 +102,3 @@ static inline bool fabric_forbids_second_context(const struct fabric_plan *fabri
 
 /* Returns the unit that a task of a budgeted step is told to use, or NONE. */
 unsigned fabric_unit(const struct fabric_plan *fabric, unsigned task);
-
-/* Writes the key's bytes from `first` up to `end` in hexadecimal. */
-void text_add_key_bytes(struct text *text, struct key key, unsigned first, unsigned end);

@@ -4,20 +4,19 @@
 
 #include "base/hash.h"
 
+#include <byteswap.h>
+#include <inttypes.h>
 #include <stdio.h>
 
-static struct key make_key(const char *kind, const char *name)
+static void make_key(struct key *key, const char *kind, const char *name)
 {
     struct hash first = hash_string(hash_string(HASH_64, kind), name);
 
-    return (struct key){{first.value, hash_string(first, name).value}};
-}
-
-/* In the order in which x86 stores the words, which is how Open MPI reads its own form. */
-void text_add_key_bytes(struct text *text, struct key key, unsigned first, unsigned end)
-{
-    for (unsigned i = first; i < end; i++)
-        text_add(text, "%02x", (unsigned)(key.words[i / 8] >> i % 8 * 8 & 0xff));
+    key->words[0] = first.value;
+    key->words[1] = hash_string(first, name).value;
+    /* In the order in which x86 stores the words, which is how Open MPI reads its own form. */
+    snprintf(key->digits, sizeof key->digits, "%016" PRIx64 "%016" PRIx64, bswap_64(key->words[0]),
+             bswap_64(key->words[1]));
 }
 
 void key_choose(struct fabric_plan *fabric)
@@ -29,11 +28,9 @@ void key_choose(struct fabric_plan *fabric)
         char user[sizeof "4294967295"];
 
         snprintf(user, sizeof user, "%u", step->user);
-        fabric->key = make_key("user ", user);
-        fabric->has_key = true;
+        make_key(&fabric->key, "user ", user);
     } else if (fabric->demand.wants_key && step->name) {
-        fabric->key = make_key("step ", step->name);
-        fabric->has_key = true;
+        make_key(&fabric->key, "step ", step->name);
     }
     fabric->claim.key = fabric->demand.key ? hash_string(digest, fabric->demand.key).value
                                            : digest.value ^ fabric->key.words[0];
