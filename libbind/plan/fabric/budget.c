@@ -73,9 +73,6 @@ static void keep_to_allowance(struct fabric_plan *fabric)
                 giver = &fabric->supplies[i];
         giver->room--;
     }
-    for (unsigned i = 0; i < fabric->supply_count; i++)
-        fabric->supplies[i].shareable =
-            least_of(fabric->supplies[i].shareable, fabric->supplies[i].room);
 }
 
 /* The user's number of ways rules out every other way of sharing. */

@@ -18,7 +18,7 @@ struct supply {
     /* The driver knows a shared context by its user, its key and a number. */
     unsigned numbers;                   /* each is below this */
     struct set taken;                   /* those that other steps have under this user and key */
-    unsigned shareable;                 /* of `room`, the contexts for which a number is left */
+    unsigned numbers_left;              /* for new shared contexts */
     unsigned spare_slots[MAX_WAYS + 1]; /* in contexts that the step may join, by their ways */
 
     /* The step's tasks */

@@ -131,9 +131,7 @@ static void measure(const struct fabric_plan *fabric, unsigned unit, struct supp
     for (unsigned u = 0; fabric->in.node->contexts_known && u < fabric->in.node->unit_count; u++)
         if (unit == NONE ? set_has(&fabric->units, u) : u == unit)
             add_unit(fabric, u, supply);
-
-    unsigned taken = least_of(set_count(&supply->taken), supply->numbers);
-    supply->shareable = least_of(supply->room, supply->numbers - taken);
+    supply->numbers_left = supply->numbers - least_of(set_count(&supply->taken), supply->numbers);
 }
 
 int supplies_measure(struct fabric_plan *fabric, struct libbind_error **error)
@@ -169,8 +167,8 @@ int supplies_measure(struct fabric_plan *fabric, struct libbind_error **error)
 unsigned supply_capacity(const struct fabric_plan *fabric, const struct supply *supply,
                          unsigned ways)
 {
-    unsigned slots =
-        ways > 1 ? supply->shareable * ways + supply->spare_slots[ways] : supply->room * ways;
+    unsigned shareable = least_of(supply->room, supply->numbers_left);
+    unsigned slots = ways > 1 ? shareable * ways + supply->spare_slots[ways] : supply->room * ways;
 
     return least_of(slots / fabric->demand.endpoints, MAX_TASKS);
 }
