@@ -71,15 +71,19 @@ static unsigned nearest_supply(const struct fabric_plan *fabric,
 
 /* Left alone, PSM2 takes a unit beside the CPU that a task happens to be on, and tries no other if
  * that is full. Only among units that are beside the same CPUs does it take turns. */
-static void count_unaided(struct fabric_plan *fabric)
+static bool could_run_out(const struct fabric_plan *fabric)
 {
+    unsigned nearest[MAX_UNITS] = {0}; /* for each supply, the tasks that have none nearer */
+
+    if (fabric->supply_count == 1)
+        return fabric->task_count > total_capacity(fabric, 1);
     for (unsigned task = 0; task < fabric->task_count; task++) {
         unsigned least = NONE;
 
         for (unsigned i = 0; i < fabric->supply_count; i++)
             least = least_of(least, distance(fabric, task, i));
         for (unsigned i = 0; i < fabric->supply_count; i++)
-            fabric->supplies[i].unaided += distance(fabric, task, i) == least;
+            nearest[i] += distance(fabric, task, i) == least;
     }
     for (unsigned i = 0; i < fabric->supply_count; i++) {
         struct span cores = slot_of(fabric, i)->cores;
@@ -88,8 +92,10 @@ static void count_unaided(struct fabric_plan *fabric)
         for (unsigned j = 0; j < fabric->supply_count; j++)
             turns += j != i && slot_of(fabric, j)->cores.first == cores.first &&
                      slot_of(fabric, j)->cores.count == cores.count;
-        fabric->supplies[i].unaided = (unsigned)divide_up(fabric->supplies[i].unaided, turns);
+        if (divide_up(nearest[i], turns) > supply_capacity(fabric, &fabric->supplies[i], 1))
+            return true;
     }
+    return false;
 }
 
 void supplies_prefer(struct fabric_plan *fabric, const struct adapter_plan *adapters)
@@ -98,13 +104,7 @@ void supplies_prefer(struct fabric_plan *fabric, const struct adapter_plan *adap
         fabric->tasks[task].supply = nearest_supply(fabric, adapters, task, NULL);
         fabric->supplies[fabric->tasks[task].supply].wanted++;
     }
-    if (fabric->supply_count > 1)
-        count_unaided(fabric);
-    else
-        fabric->supplies[0].unaided = fabric->task_count;
-    for (unsigned i = 0; i < fabric->supply_count; i++)
-        fabric->crowded |=
-            fabric->supplies[i].unaided > supply_capacity(fabric, &fabric->supplies[i], 1);
+    fabric->crowded = could_run_out(fabric);
 }
 
 static struct limits find_limits(const struct fabric_plan *fabric)

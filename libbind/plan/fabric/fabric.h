@@ -22,10 +22,9 @@ struct supply {
     unsigned spare_slots[MAX_WAYS + 1]; /* in contexts that the step may join, by their ways */
 
     /* The step's tasks */
-    unsigned wanted;  /* that we would send here if there were room */
-    unsigned unaided; /* that the provider may send here if we say nothing */
-    unsigned tasks;   /* that we do send here */
-    unsigned ways;    /* of the fullest context */
+    unsigned wanted; /* that we would send here if there were room */
+    unsigned tasks;  /* that we do send here */
+    unsigned ways;   /* of the fullest context */
     struct span holdings;
 };
 
