@@ -12,12 +12,8 @@
 
 static bool is_off(const char *value)
 {
-    static const char *const words[] = {"1", "on", "true", "yes"};
-
-    for (size_t i = 0; value && i < COUNT_OF(words); i++)
-        if (strcasecmp(value, words[i]) == 0)
-            return false;
-    return value != NULL;
+    return value && strcasecmp(value, "1") != 0 && strcasecmp(value, "on") != 0 &&
+           strcasecmp(value, "true") != 0 && strcasecmp(value, "yes") != 0;
 }
 
 static void read_demand(const struct inputs *inputs, struct demand *demand)

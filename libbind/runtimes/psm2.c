@@ -40,13 +40,10 @@ static unsigned user_count(const struct libbind_step *step, const char *name, un
 
 static bool uses_units(const struct libbind_step *step)
 {
-    static const char *const names[] = {"hfi", "ipath", "ips"};
     const char *devices = user_setting(step, "PSM2_DEVICES");
 
-    for (size_t i = 0; devices && i < COUNT_OF(names); i++)
-        if (strcasestr(devices, names[i]))
-            return true;
-    return !devices;
+    return !devices || strcasestr(devices, "hfi") || strcasestr(devices, "ipath") ||
+           strcasestr(devices, "ips");
 }
 
 /* The map is UNIT:PORT,... PSM2_MULTIRAIL=2 takes only the units beside the CPU that a task is on
