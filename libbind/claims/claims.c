@@ -80,7 +80,6 @@ static bool absorb(struct promise *promise, const struct promise *next)
         return false;
     promise->joint = true;
     promise->holding.slots += next->holding.slots;
-    promise->holding.outside = most_of(promise->holding.outside, next->holding.outside);
     return true;
 }
 

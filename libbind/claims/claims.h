@@ -39,7 +39,8 @@ struct claim {
     char *lists[CLAIM_LISTS]; /* each may be NULL */
 };
 
-/* A holding, with the slots of every step that has a part in it. */
+/* A holding, with the slots of every step that has a part in it. Its `outside` is only one step's,
+ * so read that from the claims. */
 struct promise {
     struct holding holding;
     const struct claim *claim; /* one of those steps */

@@ -85,11 +85,14 @@ static unsigned count_outside(const struct fabric_plan *fabric, unsigned unit)
     bool explained = used == promised(fabric, unit);
     unsigned outside = unit_proven_outside(fabric, unit);
 
-    for (unsigned i = 0; claims && i < claims->promise_count; i++) {
-        const struct promise *promise = &claims->promises[i];
+    for (unsigned i = 0; claims && i < claims->count; i++) {
+        const struct claim *claim = &claims->claims[i];
 
-        if (promise->holding.unit == unit && (!explained || promise->claim->lists[CLAIM_BESIDE]))
-            outside = most_of(outside, promise->holding.outside);
+        if (explained && !claim->lists[CLAIM_BESIDE])
+            continue;
+        for (unsigned j = 0; j < claim->holding_count; j++)
+            if (claim->holdings[j].unit == unit)
+                outside = most_of(outside, claim->holdings[j].outside);
     }
     return least_of(outside, used);
 }

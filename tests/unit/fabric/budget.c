@@ -316,6 +316,38 @@ static void outsiders_are_forgotten_once_the_claims_explain_what_is_in_use(void 
     must_plan(request);
 }
 
+static void add_claim(struct libbind_claims *claims, const char *stored)
+{
+    struct claim claim;
+
+    assert_int_equal(claim_decode(stored, strlen(stored), &claim, NULL), 0);
+    assert_int_equal(claims_add(claims, &claim, NULL), 0);
+}
+
+/* Two steps share a context. One saw 3 outsiders, which have gone. The other saw 1, which may be an
+ * undeclared step that still runs. A ledger lists them in any order. */
+static void sharers_outsiders_count_alike_in_any_order(void **state)
+{
+    (void)state;
+    static const char *const sharers[] = {
+        "claim 1 0 7 1 1 2.0\nplace 0 0 2 1 3\n",
+        "claim 1 0 7 1 1 2.1\nplace 0 0 2 1 1\nbeside abc\n",
+    };
+
+    for (unsigned first = 0; first < 2; first++) {
+        struct libbind_claims *claims = new_claims();
+
+        text_add(&claims->running, "abc");
+        add_claim(claims, sharers[first]);
+        add_claim(claims, sharers[!first]);
+        add_claim(claims, "claim 1 0 8 0 1 2.2\nplace 0 0 0 3 0\n");
+        assert_int_equal(claims_merge(claims, NULL), 0);
+        assert_complains(
+            TRY(.contexts = {8}, .outside = {4}, .tasks = 5, .policy = "share=1", .claims = claims),
+            "4 promised to other steps, 1 held by other processes");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -340,6 +372,7 @@ int main(void)
         FABRIC_TEST(a_launchers_lone_task_gets_nothing_that_limits_its_ranks),
         FABRIC_TEST(an_undeclared_task_chooses_among_equally_near_units),
         FABRIC_TEST(outsiders_are_forgotten_once_the_claims_explain_what_is_in_use),
+        FABRIC_TEST(sharers_outsiders_count_alike_in_any_order),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
