@@ -7,7 +7,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns 0 if it is not known. */
+/* What decides a memory's kind, beside each entry of the node's table. */
+struct evidence {
+    hwloc_obj_t object;
+    uint64_t bandwidth; /* 0 if not known */
+    bool empty;
+    bool has_cpus; /* hwloc lends a node without CPUs those of its neighbour */
+};
+
+static int by_os_number(const void *a, const void *b)
+{
+    unsigned left = ((const struct evidence *)a)->object->os_index;
+    unsigned right = ((const struct evidence *)b)->object->os_index;
+
+    return (left > right) - (left < right);
+}
+
 static uint64_t bandwidth_of(hwloc_topology_t topology, hwloc_obj_t object)
 {
 #if HWLOC_API_VERSION >= 0x20300
@@ -24,43 +39,65 @@ static uint64_t bandwidth_of(hwloc_topology_t topology, hwloc_obj_t object)
     return 0;
 }
 
+static void gather_evidence(struct conversion *conversion, struct evidence *evidence,
+                            unsigned count)
+{
+    struct sysfs *sysfs = conversion->sysfs;
+    const char *list = sysfs ? sysfs_text(sysfs, "/sys/devices/system/node/has_cpu") : NULL;
+    struct set with_cpus = {0};
+    bool listed = list && set_parse(&with_cpus, list, MAX_MEMORY_NODES, "has_cpu", NULL) == 0;
+    bool sized = hwloc_get_root_obj(conversion->topology)->total_memory > 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        hwloc_obj_t object = hwloc_get_obj_by_type(conversion->topology, HWLOC_OBJ_NUMANODE, i);
+
+        evidence[i] = (struct evidence){
+            .object = object,
+            .bandwidth = bandwidth_of(conversion->topology, object),
+            .empty = sized && !object->attr->numanode.local_memory,
+            .has_cpus = !listed || set_has(&with_cpus, object->os_index),
+        };
+    }
+    qsort(evidence, count, sizeof *evidence, by_os_number);
+}
+
 static bool has_subtype(hwloc_obj_t object, const char *subtype)
 {
     return object->subtype && strcmp(object->subtype, subtype) == 0;
 }
 
-/* Returns the bandwidth of the ordinary memory that shares cores with `memory`, or 0. The kernel
- * numbers the nodes that have CPUs first. */
-static uint64_t ordinary_bandwidth(const struct conversion *conversion, const hwloc_obj_t *objects,
-                                   const struct memory *memory)
+/* Returns the bandwidth of the ordinary memory that shares cores with memory `index`, or 0. The
+ * kernel numbers the nodes that have CPUs first. */
+static uint64_t ordinary_bandwidth(const struct libbind_node *node, const struct evidence *evidence,
+                                   unsigned index)
 {
-    for (const struct memory *other = conversion->node->memories; other < memory; other++)
-        if (other->kind == MEMORY_ORDINARY && span_meets(other->cores, memory->cores))
-            return bandwidth_of(conversion->topology, objects[other->os]);
+    for (unsigned i = 0; i < index; i++)
+        if (node->memories[i].kind == MEMORY_ORDINARY &&
+            span_meets(node->memories[i].cores, node->memories[index].cores))
+            return evidence[i].bandwidth;
     return 0;
 }
 
-static enum memory_kind kind_of(const struct conversion *conversion, const hwloc_obj_t *objects,
-                                const struct memory *memory, bool has_cpus)
+static enum memory_kind kind_of(const struct libbind_node *node, const struct evidence *evidence,
+                                unsigned index)
 {
-    hwloc_obj_t object = objects[memory->os];
-    bool sized = hwloc_get_root_obj(conversion->topology)->total_memory > 0;
+    const struct evidence *own = &evidence[index];
+    hwloc_obj_t object = own->object;
     bool plain = !object->subtype || has_subtype(object, "DRAM");
 
-    if (sized && !object->attr->numanode.local_memory)
+    if (own->empty)
         return MEMORY_OTHER;
     if (has_subtype(object, "HBM") || has_subtype(object, "MCDRAM"))
         return MEMORY_HBM;
     /* Firmware marks both HBM and CXL memory as SPM, for a specific purpose. */
-    if (!memory->cores.count || hwloc_obj_get_info_by_name(object, "CXLDevice") ||
+    if (!node->memories[index].cores.count || hwloc_obj_get_info_by_name(object, "CXLDevice") ||
         !(plain || has_subtype(object, "SPM")))
         return MEMORY_OTHER;
 
-    uint64_t bandwidth = bandwidth_of(conversion->topology, object);
-    uint64_t usual = bandwidth ? ordinary_bandwidth(conversion, objects, memory) : 0;
-    if (usual && bandwidth > usual + usual / 4)
+    uint64_t usual = own->bandwidth ? ordinary_bandwidth(node, evidence, index) : 0;
+    if (usual && own->bandwidth > usual + usual / 4)
         return MEMORY_HBM;
-    if (bandwidth < usual - usual / 4 || !plain || !has_cpus ||
+    if (own->bandwidth < usual - usual / 4 || !plain || !own->has_cpus ||
         hwloc_obj_get_info_by_name(object, "DAXDevice"))
         return MEMORY_OTHER;
     return MEMORY_ORDINARY;
@@ -77,27 +114,31 @@ static void promote(struct libbind_node *node, enum memory_kind kind)
             node->memories[i].kind = MEMORY_ORDINARY;
 }
 
-static void find_kinds(const struct conversion *conversion)
+static int add_memories(struct conversion *conversion, const struct evidence *evidence,
+                        unsigned count)
 {
     struct libbind_node *node = conversion->node;
-    struct sysfs *sysfs = conversion->sysfs;
-    /* hwloc lends a node without CPUs those of its neighbour, so the kernel is asked. */
-    const char *list = sysfs ? sysfs_text(sysfs, "/sys/devices/system/node/has_cpu") : NULL;
-    struct set with_cpus = {0};
-    bool listed = list && set_parse(&with_cpus, list, MAX_MEMORY_NODES, "has_cpu", NULL) == 0;
-    hwloc_obj_t objects[MAX_MEMORY_NODES]; /* by OS number; hwloc's own look-up is a search */
-    hwloc_obj_t object = hwloc_get_obj_by_type(conversion->topology, HWLOC_OBJ_NUMANODE, 0);
 
-    for (; object; object = object->next_cousin)
-        objects[object->os_index] = object;
-    for (unsigned i = 0; i < node->memory_count; i++) {
-        struct memory *memory = &node->memories[i];
+    for (unsigned i = 0; i < count; i++) {
+        hwloc_obj_t place = evidence[i].object;
+        unsigned os = place->os_index;
 
-        memory->kind =
-            kind_of(conversion, objects, memory, !listed || set_has(&with_cpus, memory->os));
+        if (os >= MAX_MEMORY_NODES)
+            return fail(conversion->error, LIBBIND_ERROR_INVALID,
+                        "the topology has a NUMA node numbered %u; the limit is %d nodes, from 0",
+                        os, MAX_MEMORY_NODES);
+        if (i > 0 && os == node->memories[i - 1].os)
+            return fail(conversion->error, LIBBIND_ERROR_INVALID,
+                        "the topology has two NUMA nodes numbered %u", os);
+        while (hwloc_obj_type_is_memory(place->type))
+            place = place->parent;
+        node->memories[i] = (struct memory){.os = os, .cores = cores_in(node, place)};
+        node->memories[i].kind = kind_of(node, evidence, i);
     }
+    node->memory_count = count;
     promote(node, MEMORY_HBM);
     promote(node, MEMORY_OTHER);
+    return 0;
 }
 
 /* Gives each core the memory that is local to the fewest cores: the lowest-numbered among equals,
@@ -174,14 +215,6 @@ static int find_distances(struct conversion *conversion)
     return result;
 }
 
-static int by_os_number(const void *a, const void *b)
-{
-    const struct memory *left = a;
-    const struct memory *right = b;
-
-    return (left->os > right->os) - (left->os < right->os);
-}
-
 int convert_memories(struct conversion *conversion)
 {
     struct libbind_node *node = conversion->node;
@@ -190,30 +223,16 @@ int convert_memories(struct conversion *conversion)
     if (!count)
         return fail(conversion->error, LIBBIND_ERROR_INVALID, "the topology has no memory");
     node->memories = calloc(count, sizeof *node->memories);
-    if (!node->memories)
+
+    struct evidence *evidence = node->memories ? calloc(count, sizeof *evidence) : NULL;
+    if (!evidence)
         return fail_memory(conversion->error);
-    node->memory_count = count;
-    for (unsigned i = 0; i < count; i++) {
-        hwloc_obj_t place = hwloc_get_obj_by_type(conversion->topology, HWLOC_OBJ_NUMANODE, i);
+    gather_evidence(conversion, evidence, count);
 
-        node->memories[i].os = place->os_index;
-        while (hwloc_obj_type_is_memory(place->type))
-            place = place->parent;
-        node->memories[i].cores = cores_in(node, place);
-    }
-    qsort(node->memories, count, sizeof *node->memories, by_os_number);
-    for (unsigned i = 0; i < count; i++) {
-        unsigned os = node->memories[i].os;
-
-        if (os >= MAX_MEMORY_NODES)
-            return fail(conversion->error, LIBBIND_ERROR_INVALID,
-                        "the topology has a NUMA node numbered %u; the limit is %d nodes, from 0",
-                        os, MAX_MEMORY_NODES);
-        if (i > 0 && os == node->memories[i - 1].os)
-            return fail(conversion->error, LIBBIND_ERROR_INVALID,
-                        "the topology has two NUMA nodes numbered %u", os);
-    }
-    find_kinds(conversion);
+    int result = add_memories(conversion, evidence, count);
+    free(evidence);
+    if (result < 0)
+        return -1;
     find_domains(node);
     return find_distances(conversion);
 }
