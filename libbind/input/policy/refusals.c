@@ -36,8 +36,7 @@ static const char *best_value(const struct word_row *row, const char *typed, uns
     return best;
 }
 
-/* Adds the valid word that is nearest to a wrong one, which was typed with `typed_value` or NULL.
- */
+/* Adds the valid word that is nearest to a wrong one. `typed_value` may be NULL. */
 static void add_nearest_word(struct text *text, const char *typed, const char *typed_value)
 {
     unsigned fewest = NONE;

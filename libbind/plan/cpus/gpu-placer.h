@@ -77,7 +77,8 @@ unsigned neighbours_end(const struct gpu_placer *gpus, unsigned first);
 bool place_beside_gpus(const struct gpu_placer *gpus);
 
 /* Places every task again, with its size, in the smallest regions that hold them all and as near to
- * its GPU as it can be. Returns false if they cannot have cores of their own. */
+ * its GPU as it can be. Returns false if they cannot have cores of their own. It overwrites
+ * `per_task`, so match the GPUs again afterwards. */
 bool place_towards_gpus(const struct gpu_placer *gpus);
 
 /* gpu-match.c */

@@ -294,7 +294,7 @@ int place_with_gpus(struct placer *placer, struct libbind_error **error)
         .takers = calloc(placement->task_count, sizeof(unsigned)),
         .per_task = calloc(placement->task_count, sizeof(unsigned)),
         .per_gpu = calloc(count, sizeof(unsigned)),
-        .wanted = reallocarray(NULL, placement->task_count, sizeof(unsigned)),
+        .wanted = calloc(placement->task_count, sizeof(unsigned)),
     };
     placement->gpus = calloc(count + placer->step_gpus->task_gpus.count, sizeof *placement->gpus);
 

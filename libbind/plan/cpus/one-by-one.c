@@ -302,7 +302,8 @@ static bool place_by_level(struct placer *placer, struct span cores, struct item
     return fits;
 }
 
-/* Packages are tried only where there are several, so never from inside their own list. */
+/* Only where there are several. Inside one package, a split would overwrite the list of packages
+ * that a caller is still using. */
 static bool place_by_packages(struct placer *placer, struct span cores, struct items items)
 {
     return region_end(placer, cores.first, span_end(cores), LEVEL_SOCKET) < span_end(cores) &&

@@ -41,7 +41,7 @@ struct need {
     unsigned count;   /* of cores, for the largest task; 0 where the tasks divide the pool */
     bool in_cpus;     /* `count` counts CPUs instead */
     bool exact;       /* a mask ends after `count` CPUs, even inside a core */
-    bool in_rows;     /* each mask starts where the last ended, even inside a core */
+    bool in_rows;     /* for count_fitting(): a core can be divided between tasks */
     bool has_spares;  /* `count` includes the spare cores */
     bool stretches;   /* a task also takes its part of what is left over */
     enum level grain; /* a mask holds whole ones of these: cores or domains */
@@ -87,11 +87,14 @@ struct placer {
 
     struct need need;
     bool compact;
-    bool one_by_one;      /* the tasks differ, and each was placed under its own number */
-    bool numbered;        /* the tasks' GPUs have decided their order */
-    unsigned placed;      /* equal tasks are placed along the CPUs, and numbered later */
-    struct region *lists; /* LIST_COUNT of them, each of `list_length` */
-    unsigned list_length; /* enough for a region for each core or GPU */
+    bool one_by_one; /* the tasks differ, and each was placed under its own number */
+    bool numbered;   /* the tasks' GPUs have decided their order */
+    unsigned placed; /* equal tasks are placed along the CPUs, and numbered later */
+
+    /* LIST_COUNT lists, each with room for a region for each core or GPU. Where each CPU stands as
+     * a core, there is too little room to split at LEVEL_CORE. */
+    struct region *lists;
+    unsigned list_length;
 };
 
 /* pool.c */
