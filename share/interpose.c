@@ -7,18 +7,22 @@
 #include "next.h"
 #include "opening.h"
 #include "psm2.h"
+#include "receiver.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static struct {
+    __typeof__(_exit) *_exit;
     __typeof__(ioctl) *ioctl;
     __typeof__(mmap64) *mmap64;
     __typeof__(munmap) *munmap;
+    __typeof__(poll) *poll;
     __typeof__(pthread_spin_lock) *pthread_spin_lock;
     __typeof__(pthread_spin_trylock) *pthread_spin_trylock;
 } next;
@@ -29,9 +33,11 @@ static struct {
 
 __attribute__((constructor)) static void find_next(void)
 {
+    FIND(_exit);
     FIND(ioctl);
     FIND(mmap64);
     FIND(munmap);
+    FIND(poll);
     FIND(pthread_spin_lock);
     FIND(pthread_spin_trylock);
 }
@@ -48,6 +54,11 @@ void *next_mmap(void *address, size_t length, int protection, int flags, int fd,
 int next_munmap(void *address, size_t length)
 {
     return next.munmap ? next.munmap(address, length) : (int)syscall(SYS_munmap, address, length);
+}
+
+int next_poll(struct pollfd *fds, nfds_t count, int timeout)
+{
+    return NEXT(poll)(fds, count, timeout);
 }
 
 int next_spin_trylock(pthread_spinlock_t *lock)
@@ -67,6 +78,8 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
     int result = NEXT(ioctl)(fd, request, argument);
     if (result == 0)
         opening_follow(fd, (unsigned)request, argument);
+    if (result == 0 && psm2_has_shared())
+        receiver_follow((unsigned)request, argument);
     return result;
 }
 
@@ -95,6 +108,24 @@ EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
     opening_use(lock);
     return next_spin_trylock(lock);
+}
+
+EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)
+{
+    return receiver_poll(fds, count, timeout);
+}
+
+/* These two skip the destructor by which exit() does the same. */
+EXPORT void _exit(int status)
+{
+    receiver_stop();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
 }
 
 /* AddressSanitizer would end a program in which any library is loaded before its own. */

@@ -21,6 +21,7 @@ guard = shared_library(
   'opening.c',
   'page.c',
   'psm2.c',
+  'receiver.c',
   dependencies: [threads, cc.find_library('dl')],
   gnu_symbol_visibility: 'hidden',
   link_args: guard_link_args,

@@ -8,16 +8,20 @@
 #include <dlfcn.h>
 #include <rdma/hfi/hfi1_user.h>
 #include <rdma/rdma_user_ioctl.h>
-#include <stdbool.h>
 
 enum {
     UNKNOWN = -1,
     PSM2_INIT_NOT_INIT = 5,
 };
 
-static int first_group = UNKNOWN;
+static _Atomic int first_group = UNKNOWN;
 static _Thread_local bool is_opening;
 static _Thread_local int group_excess; /* of this call's groups over the first call's */
+
+bool psm2_has_shared(void)
+{
+    return first_group != UNKNOWN;
+}
 
 void psm2_keep_group(unsigned request, void *argument)
 {

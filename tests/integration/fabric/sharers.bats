@@ -85,6 +85,19 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
     assert_contains "talk cannot join shared context 3 of hfi1_0: another task was killed"
 }
 
+# Nobody answers these callers, so only their receive threads see the steady sharer's packets.
+@test "a sharer that exits while libpsm2's own thread has the lock leaves the others going" {
+    local end
+    start_steady_sharer
+    for end in exit _exit _Exit; do
+        run_sharer env UNTIMELY_END=$end timeout 60 bash -c 'LD_PRELOAD+=:$0 exec "$@"' \
+            "$PROGRAMS/sharers/libuntimely.so" "$TALK" call "$end"
+        assert_success
+        assert_output ""
+    done
+    finish 1
+}
+
 @test "only a step that shares gets the guard, ahead of the user's libraries" {
     local show=(bash -c 'echo "$LD_PRELOAD $LD_LIBRARY_PATH"')
     LD_PRELOAD=libm.so.6 LD_LIBRARY_PATH=/mine run_sharer "${show[@]}"
