@@ -115,7 +115,7 @@ EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)
     return receiver_poll(fds, count, timeout);
 }
 
-/* These two skip the destructor by which exit() does the same. */
+/* These two skip the handlers by which exit() and quick_exit() do the same. */
 EXPORT void _exit(int status)
 {
     receiver_stop();

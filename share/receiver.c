@@ -12,6 +12,7 @@
 #include <rdma/rdma_user_ioctl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -24,7 +25,8 @@ enum {
     MOST_PAUSES = 5000,
 };
 
-static _Thread_local bool is_receiver;
+/* A signal handler may call _exit() or poll(), and other models can allocate. */
+static _Thread_local bool is_receiver __attribute__((tls_model("initial-exec")));
 static _Atomic pid_t owner; /* the process that has the thread, which its children lack */
 static atomic_bool is_working;
 static atomic_bool is_exiting;
@@ -33,6 +35,8 @@ static atomic_bool is_exiting;
 void receiver_follow(unsigned request, const void *argument)
 {
     if (request == HFI1_IOCTL_POLL_TYPE && *(const int *)argument == HFI1_POLL_TYPE_URGENT) {
+        if (!owner)
+            at_quick_exit(receiver_stop);
         is_receiver = true;
         owner = getpid();
     }
@@ -60,8 +64,10 @@ int receiver_poll(struct pollfd *fds, nfds_t count, int timeout)
 
 __attribute__((destructor)) void receiver_stop(void)
 {
+    /* libpsm2 itself may exit from the thread, which cannot wait for itself. */
     if (!owner || owner != getpid() || is_receiver)
         return;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL); /* or usleep() could end the exit */
     is_exiting = true;
     for (unsigned pauses = 0; is_working && pauses < MOST_PAUSES; pauses++)
         usleep(PAUSE_MICROSECONDS);

@@ -85,16 +85,31 @@ sys.exit(ctypes.CDLL(sys.argv[1]).main(len(sys.argv) - 1, arguments))' "$TALK.so
     assert_contains "talk cannot join shared context 3 of hfi1_0: another task was killed"
 }
 
+# run_untimely NAME: calls NAME, and exits at the worst moment for libpsm2's receive thread.
+run_untimely() {
+    run_sharer timeout 60 bash -c 'LD_PRELOAD+=:$0 exec "$@"' \
+        "$PROGRAMS/sharers/libuntimely.so" "$TALK" call "$1"
+    assert_success
+    assert_output untimely
+}
+
 # Nobody answers these callers, so only their receive threads see the steady sharer's packets.
 @test "a sharer that exits while libpsm2's own thread has the lock leaves the others going" {
     local end
     start_steady_sharer
-    for end in exit _exit _Exit; do
-        run_sharer env UNTIMELY_END=$end timeout 60 bash -c 'LD_PRELOAD+=:$0 exec "$@"' \
-            "$PROGRAMS/sharers/libuntimely.so" "$TALK" call "$end"
-        assert_success
-        assert_output ""
+    for end in exit quick_exit _exit _Exit; do
+        UNTIMELY_END=$end run_untimely "$end"
     done
+    finish 1
+}
+
+@test "so does one that exits while its own thread is halfway through sending" {
+    start_steady_sharer
+    # This answerer is left without its caller, so what becomes of it does not count.
+    in_cluster srun --nodelist=n2 --nodes=1 --ntasks=1 --bind-policy=off "$TALK" answer sender \
+        &> /dev/null 3>&- 4>&- &
+    touch sender.hold
+    UNTIMELY_SEND=1 UNTIMELY_END=_exit PSM2_RCVTHREAD_FREQ=1000:1000 run_untimely sender
     finish 1
 }
 
