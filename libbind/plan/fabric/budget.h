@@ -25,6 +25,8 @@ int supplies_measure(struct fabric_plan *fabric, struct libbind_error **error);
 unsigned unit_proven_outside(const struct fabric_plan *fabric, unsigned unit);
 /* Whether the step may take the spare slots of a promise. */
 bool may_join(const struct fabric_plan *fabric, const struct promise *promise);
+/* Returns the contexts that the step may open and share: those of `room` that have a number. */
+unsigned supply_shareable(const struct supply *supply);
 /* Return the tasks that fit with up to `ways` endpoints on a context. */
 unsigned supply_capacity(const struct fabric_plan *fabric, const struct supply *supply,
                          unsigned ways);

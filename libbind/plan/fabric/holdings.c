@@ -41,7 +41,7 @@ static unsigned join_contexts(struct fabric_plan *fabric, struct supply *supply,
 
 static void open_contexts(struct fabric_plan *fabric, struct supply *supply, unsigned slots)
 {
-    unsigned contexts = least_of(slots, least_of(supply->room, supply->numbers_left));
+    unsigned contexts = least_of(slots, supply_shareable(supply));
     unsigned ways = 0; /* of all, or 0 where each has as many as it has endpoints */
 
     if (fabric->fills_contexts)

@@ -167,10 +167,15 @@ int supplies_measure(struct fabric_plan *fabric, struct libbind_error **error)
     return 0;
 }
 
+unsigned supply_shareable(const struct supply *supply)
+{
+    return least_of(supply->room, supply->numbers_left);
+}
+
 unsigned supply_capacity(const struct fabric_plan *fabric, const struct supply *supply,
                          unsigned ways)
 {
-    unsigned shareable = least_of(supply->room, supply->numbers_left);
+    unsigned shareable = supply_shareable(supply);
     unsigned slots = ways > 1 ? shareable * ways + supply->spare_slots[ways] : supply->room * ways;
 
     return least_of(slots / fabric->demand.endpoints, MAX_TASKS);
